@@ -15,6 +15,7 @@
 #include "server/rpc/address.h"
 #include "server/rpc/calls.h"
 #include "server/rpc/service.h"
+#include "server/store/file_system.h"
 
 namespace simplexnet {
 namespace {
@@ -137,6 +138,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& given
   static Observer silent;
   ServerOptions options = given;
   if (options.cache_dir.empty()) options.cache_dir = DefaultCacheDir();
+  // Any other folder that exists may have other uses, so its mode is its owner's choice.
+  if (options.cache_dir == DefaultCacheDir()) CloseToOthers(options.cache_dir);
   if (!options.listen.empty()) SN_RETURN_IF_ERROR(CheckExposure(options.listen, options));
   SN_ASSIGN_OR_RETURN(Access access, ReadAccess(options));
   SN_ASSIGN_OR_RETURN(auto credentials, Credentials(options));

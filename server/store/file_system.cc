@@ -18,6 +18,15 @@ namespace simplexnet {
 namespace {
 
 constexpr std::string_view kTemporaryPrefix = "simplexnet-";
+constexpr mode_t kPrivateFile = 0600, kPrivateFolder = 0700;
+constexpr mode_t kSharedFile = 0660, kSharedFolder = 02770;
+
+// Its owner has opened it to a group, as with `chmod 2770`.
+bool IsShared(const std::string& folder) {
+  constexpr mode_t kMarks = S_ISGID | S_IWGRP;
+  struct stat info{};
+  return stat(folder.c_str(), &info) == 0 && (info.st_mode & kMarks) == kMarks;
+}
 
 absl::Status Failure(const char* action, const std::string& path) {
   const int error = errno;
@@ -44,7 +53,7 @@ absl::Status Check(int result, const char* action, const std::string& path) {
 class PosixFile final : public File {
  public:
   static absl::StatusOr<std::unique_ptr<PosixFile>> Open(const std::string& path, int flags) {
-    const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
+    const int descriptor = open(path.c_str(), flags | O_CLOEXEC, kPrivateFile);
     if (descriptor < 0) return Failure("open", path);
     auto file = std::make_unique<PosixFile>(descriptor, path);
     struct stat info{};
@@ -85,6 +94,9 @@ class PosixFile final : public File {
 
   absl::Status Sync() override { return Check(fsync(descriptor_), "sync", path_); }
 
+  // A file system without modes refuses, and has its own rule for who reads.
+  void Share() const { fchmod(descriptor_, kSharedFile); }
+
   // The lock ends with the process, which is how others tell an abandoned file.
   bool Lock(int flags) const { return TEMP_FAILURE_RETRY(flock(descriptor_, flags)) == 0; }
 
@@ -97,13 +109,7 @@ class PosixFile final : public File {
 class PosixFileSystem final : public FileSystem {
  public:
   absl::Status MakeFolder(const std::string& path) override {
-    if (access(path.c_str(), F_OK) == 0) return absl::OkStatus();
-    const size_t slash = path.rfind('/');
-    const std::string parent =
-        slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
-    if (parent != path) SN_RETURN_IF_ERROR(MakeFolder(parent));
-    if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) return Failure("make the folder", path);
-    return SyncFolder(parent);
+    return Make(path, /*may_share=*/true);
   }
 
   absl::Status SyncFolder(const std::string& path) override {
@@ -132,6 +138,7 @@ class PosixFileSystem final : public FileSystem {
                                             absl::Hex(random()), absl::Hex(random()));
       SN_ASSIGN_OR_RETURN(auto file, PosixFile::Open(path, O_RDWR | O_CREAT | O_EXCL));
       file->Lock(LOCK_EX);
+      if (IsShared(folder)) file->Share();
       // Another process may have taken it for abandoned just before the lock.
       if (access(path.c_str(), F_OK) == 0) return file;
     }
@@ -167,6 +174,22 @@ class PosixFileSystem final : public FileSystem {
   absl::Status Remove(const std::string& path) override {
     return Check(unlink(path.c_str()), "remove", path);
   }
+
+ private:
+  absl::Status Make(const std::string& path, bool may_share) {
+    if (access(path.c_str(), F_OK) == 0) return absl::OkStatus();
+    const size_t slash = path.rfind('/');
+    const std::string parent =
+        slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
+    // A new cache is private even inside a group's folder.
+    if (parent != path) SN_RETURN_IF_ERROR(Make(parent, /*may_share=*/false));
+    if (mkdir(path.c_str(), kPrivateFolder) == 0) {
+      if (may_share && IsShared(parent)) chmod(path.c_str(), kSharedFolder);
+    } else if (errno != EEXIST) {
+      return Failure("make the folder", path);
+    }
+    return SyncFolder(parent);
+  }
 };
 
 }  // namespace
@@ -174,6 +197,12 @@ class PosixFileSystem final : public FileSystem {
 FileSystem& FileSystem::Posix() {
   static PosixFileSystem files;
   return files;
+}
+
+void CloseToOthers(const std::string& folder) {
+  struct stat info{};
+  if (stat(folder.c_str(), &info) != 0 || info.st_uid != geteuid() || IsShared(folder)) return;
+  if ((info.st_mode & (S_IRWXG | S_IRWXO)) != 0) chmod(folder.c_str(), info.st_mode & S_IRWXU);
 }
 
 absl::StatusOr<std::unique_ptr<File>> CreateScratch(FileSystem& files, const std::string& folder) {

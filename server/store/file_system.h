@@ -37,6 +37,9 @@ struct FileInfo {
 
 // All that the server does to a disk, so that tests can fill it or cut its power. A missing file
 // gives NotFound and a full disk ResourceExhausted. Thread-safe.
+//
+// What it makes is private. Only in a folder that is setgid and writable by its group is it open
+// to that group, whatever the umask.
 class FileSystem {
  public:
   static FileSystem& Posix();
@@ -61,6 +64,9 @@ class FileSystem {
   virtual absl::Status Rename(const std::string& from, const std::string& to) = 0;
   virtual absl::Status Remove(const std::string& path) = 0;
 };
+
+// Takes the folder away from other users, if it is this user's and is not shared.
+void CloseToOthers(const std::string& folder);
 
 // Makes a file with no name, whose space returns when it is closed or the process dies.
 absl::StatusOr<std::unique_ptr<File>> CreateScratch(FileSystem& files, const std::string& folder);
