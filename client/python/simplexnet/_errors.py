@@ -1,6 +1,11 @@
 """One exception type for each way that a call can fail."""
 
+import re
+
 from grpc import StatusCode
+
+# Controls, bidirectional marks, line separators and invisible spaces, as in common/printable.h.
+_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff]")
 
 
 class Error(Exception):
@@ -62,8 +67,13 @@ _TYPES: dict[StatusCode, type[Error]] = {
 }
 
 
+def printable(text: str) -> str:
+    """Escapes what could steer a terminal or reorder a line."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def error_for(code: StatusCode, message: str) -> Error:
-    return _TYPES.get(code, Error)(message)
+    return _TYPES.get(code, Error)(printable(message))
 
 
 def error_for_number(number: int, message: str) -> Error:

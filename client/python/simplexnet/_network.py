@@ -163,7 +163,7 @@ class Network:
         """Draws one output of a network of one or two inputs, with its mesh. Needs matplotlib."""
         from simplexnet._plot import plot
 
-        return plot(self, ax, output)
+        return plot(self.info, self.mesh, lambda points: self(points, outside="clamp"), ax, output)
 
     def _download(self, path: FilePath, format: Format, prefix: str) -> service_pb2.DownloadWeightsResponse:
         kind = enum_value(service_pb2.Format, format.replace("-", "_"))

@@ -1,7 +1,7 @@
 """Draws a network. Only this module needs matplotlib."""
 
 import textwrap
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib import pyplot
@@ -9,24 +9,32 @@ from matplotlib.axes import Axes
 from matplotlib.tri import Triangulation
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from simplexnet._network import Network
+from simplexnet._errors import printable
+from simplexnet.v1 import network_pb2
+
+Array = NDArray[np.float64]
 
 
-def plot(network: "Network", ax: Axes | None, output: int) -> Axes:
-    n, m = network.info.input_count, network.info.output_count
+def plot(
+    info: network_pb2.Network,
+    get_mesh: Callable[[], tuple[Array, NDArray[np.int64], Array]],
+    evaluate: Callable[[Array], Array],
+    ax: Axes | None,
+    output: int,
+) -> Axes:
+    n, m = info.input_count, info.output_count
     if n > 2:
         raise ValueError(f"plot draws networks of 1 or 2 inputs, and this one has {n}")
     if not 0 <= output < m:
         raise ValueError(f"output is {output}, but the network's outputs are numbered 0 to {m - 1}")
-    vertices, simplices, values = network.mesh()
-    request, labels = network.info.request, list(network.variables)
+    vertices, simplices, values = get_mesh()
+    request, labels = info.request, list(info.variables)
     if request.mesh.HasField("homeomorphism"):
         labels = [f"{name} on the mesh" for name in labels]
     else:
         if request.HasField("ball"):
             vertices = np.asarray(request.ball.center) + request.ball.radius * _cube_to_ball(vertices)
-        values = network(vertices, outside="clamp").reshape(-1, m)  # In the target's own coordinates.
+        values = evaluate(vertices).reshape(-1, m)  # In the target's own coordinates.
 
     ax = ax or pyplot.subplots(layout="constrained")[1]
     name = "f" if m == 1 else f"f{output + 1}"
@@ -46,12 +54,12 @@ def plot(network: "Network", ax: Axes | None, output: int) -> Axes:
         ax.set(xlabel=labels[0], ylabel=labels[1], xmargin=0, ymargin=0)
         if request.HasField("ball"):
             ax.set_aspect("equal")
-    formula = textwrap.fill(request.formula, 48, max_lines=2, placeholder=" ...")
-    ax.set_title(f"{formula}\n{len(simplices):,} simplices".strip(), fontsize="medium")
+    formula = textwrap.fill(printable(" ".join(request.formula.split())), 48, max_lines=2, placeholder=" ...")
+    ax.set_title(f"{formula}\n{len(simplices):,} simplices".strip(), fontsize="medium", parse_math=False)
     return ax
 
 
-def _cube_to_ball(vertices: NDArray[np.float64]) -> NDArray[np.float64]:
+def _cube_to_ball(vertices: Array) -> Array:
     """A ball's mesh covers the cube. This undoes the map that the weights file gives as `input_map`."""
     smaller = np.sort(vertices**2, axis=1)[:, :-1]
     return np.asarray(vertices / np.sqrt(1 + smaller.sum(axis=1, keepdims=True)))

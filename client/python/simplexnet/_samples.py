@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simplexnet._connection import Attempt
-from simplexnet._errors import DeadlineError, Error, InvalidRequestError
+from simplexnet._errors import DeadlineError, Error, InvalidRequestError, printable
 from simplexnet._request import BuildOptions
 from simplexnet.v1 import network_pb2
 from simplexnet.v1 import network_service_pb2 as service_pb2
@@ -109,7 +109,7 @@ class Sampler:
                         show(event.batch.progress, f"{self.calls:,} calls")
                         self._answer(np.array(event.batch.points).reshape(-1, self._inputs), outbox, events)
                     elif event.HasField("notice"):
-                        warnings.warn(event.notice, FunctionChangedWarning, stacklevel=6)
+                        warnings.warn(printable(event.notice), FunctionChangedWarning, stacklevel=6)
                     else:
                         result = event.result
             except grpc.RpcError as error:
