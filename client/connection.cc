@@ -15,6 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "client/file.h"
+#include "common/proxy.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -122,6 +123,8 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const Connect
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   // Notices a vanished server. By default, servers drop clients that ping within 5 minutes.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 360'000);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY,
+                   MayUseProxy(options.address, !token.empty() && !UsesTls(options)) ? 1 : 0);
   if (!options.tls_server_name.empty()) arguments.SetSslTargetNameOverride(options.tls_server_name);
   return std::make_shared<const Connection>(
       grpc::CreateCustomChannel(options.address, credentials, arguments), options.address,

@@ -30,6 +30,7 @@ WORKDIR /src
 FROM toolchain AS build
 COPY CMakeLists.txt ./
 COPY cmake cmake
+COPY common common
 COPY core core
 COPY proto proto
 COPY server server
@@ -66,7 +67,7 @@ RUN micromamba create --yes --quiet --prefix /opt/seaweedfs --channel conda-forg
 
 FROM base AS s3
 RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends curl \
- && rm -r /var/lib/apt/lists/* && install -d -o simplexnet /data
+ && rm -r /var/lib/apt/lists/* && install -d -m 700 -o simplexnet /data
 COPY --from=seaweedfs /opt/seaweedfs/bin/weed /usr/local/bin/
 COPY docker/s3.sh /usr/local/bin/
 USER 10001
@@ -78,7 +79,7 @@ FROM base AS server
 RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends \
       libcurl4 libgmp10 libhwy1 libprometheus-cpp-pull1.0 libpugixml1v5 libsleef3 libspdlog1.10 \
       libtbb12 libxxhash0 \
- && rm -r /var/lib/apt/lists/* && install -d -o simplexnet -g simplexnet /var/lib/simplexnet
+ && rm -r /var/lib/apt/lists/* && install -d -m 700 -o simplexnet -g simplexnet /var/lib/simplexnet
 COPY --from=build /out/lib /opt/grpc/lib
 COPY --from=build /out/bin /usr/local/bin
 # A number, so that Kubernetes can tell that it is not root.

@@ -3,6 +3,8 @@
 #   s3.sh [check]
 set -eu
 : "${AWS_ACCESS_KEY_ID:?}" "${AWS_SECRET_ACCESS_KEY:?}"
+# Docker passes the host's proxy to containers, and every call here is to loopback.
+export no_proxy='*'
 
 # Succeeds once the bucket takes a write.
 if [ "${1:-}" = check ]; then

@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "common/proxy.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
 #include "server/clock.h"
@@ -105,6 +106,9 @@ absl::StatusOr<S3Client::Response> S3Client::SendOnce(const Request& request,
       absl::StrCat(options_.endpoint, "/", bucket_, request.key.empty() ? "" : "/", request.key,
                    request.query.empty() ? "" : "?", request.query);
   curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  // Whoever reads a signed request can send it again.
+  const bool signed_in_clear = url.starts_with("http://") && !options_.access_key.empty();
+  if (!MayUseProxy(url, signed_in_clear)) curl_easy_setopt(curl, CURLOPT_PROXY, "");
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, kConnectMilliseconds);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, request.quick ? kQuickMilliseconds : 0L);

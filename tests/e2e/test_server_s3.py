@@ -12,7 +12,7 @@ from conftest import free_port
 from rpc import Client, Code, code_of, refusal, request, run_server, tool, wait_until
 
 KEY, SECRET = "test-key", "test/secret+key"
-ENV = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET, "no_proxy": "127.0.0.1"}
+ENV = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET}
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,9 @@ func main() {
 }
 
 func run(ctx context.Context, address, path string) error {
-	connection, err := grpc.NewClient(address, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	// Without TLS, a proxy from https_proxy could read every call.
+	connection, err := grpc.NewClient(address, grpc.WithNoProxy(),
+		grpc.WithTransportCredentials(insecure.NewCredentials()))
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,8 @@ from simplexnet.v1.network_service_pb2_grpc import NetworkServiceStub
 
 
 def main(address: str, path: str) -> None:
-    service = NetworkServiceStub(grpc.insecure_channel(address))
+    # Without TLS, a proxy from https_proxy could read every call.
+    service = NetworkServiceStub(grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]))
 
     box = Box(axes=[Axis(name="x", lower=0, upper=3), Axis(name="y", lower=-1, upper=1)])
     network = service.BuildNetwork(BuildNetworkRequest(formula="sin(x)*y", box=box, tolerance=1e-3)).network

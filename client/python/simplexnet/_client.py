@@ -9,7 +9,7 @@ from typing import Any, Self, Unpack, cast
 from tqdm.auto import tqdm
 
 from simplexnet._connection import Attempt, Connection, Tls, is_local, open_channel, tls_from_environment
-from simplexnet._errors import Error
+from simplexnet._errors import Error, printable
 from simplexnet._network import Network
 from simplexnet._private_server import PrivateServer
 from simplexnet._request import BuildOptions, Domain, make_request
@@ -54,7 +54,7 @@ class Client:
                 f"the token would go to {address} unencrypted. "
                 "Pass tls=True, or allow_plaintext_token=True on a trusted network"
             )
-        channel = open_channel(address, Tls() if tls is True else tls or None)
+        channel = open_channel(address, Tls() if tls is True else tls or None, bool(token))
         self._connection = Connection(address, channel, token, timeout, retry_seconds, server)
 
     def build(
@@ -159,7 +159,7 @@ def _progress_bar(wanted: bool = True) -> Iterator[Callable[[network_pb2.Progres
 
     def show(progress: network_pb2.Progress, count: str) -> None:
         bar.n = progress.fraction
-        bar.set_description_str(progress.stage, refresh=False)
+        bar.set_description_str(printable(progress.stage), refresh=False)
         bar.set_postfix_str(count, refresh=False)
 
     hidden = None if wanted else True

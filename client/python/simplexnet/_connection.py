@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 import grpc
 
-from simplexnet._errors import UnavailableError, error_for
+from simplexnet._errors import UnavailableError, error_for, printable
 from simplexnet._private_server import PrivateServer
+from simplexnet._proxy import may_use_proxy
 from simplexnet.v1.network_service_pb2_grpc import NetworkServiceStub
 
 FilePath = str | os.PathLike[str]
@@ -50,22 +51,22 @@ def tls_from_environment() -> Tls | bool:
     return Tls(*settings) if any(settings) else switch not in ("", "0", "false", "no", "off")
 
 
-def open_channel(address: str, tls: Tls | None) -> grpc.Channel:
+def open_channel(address: str, tls: Tls | None, has_token: bool) -> grpc.Channel:
     # gRPC would take a URL for a host's name, and wrap a port past 65535 around.
     port = re.fullmatch(r"(?!unix:).*:(\d+)", address)
     if address.startswith(("http://", "https://")) or (port and not 0 < int(port[1]) <= 65535):
         raise ValueError(f"the server's address must be HOST:PORT, not {address!r}")
+    proxy = may_use_proxy(address, secret_in_clear=has_token and tls is None)
+    options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(proxy))]
     if tls is None:
-        return grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+        return grpc.insecure_channel(address, options)
     if (tls.cert is None) != (tls.key is None):
         raise ValueError("mutual TLS needs both cert and key")
     ca, key, cert = (
         None if path is None else Path(path).read_bytes() for path in (tls.ca, tls.key, tls.cert)
     )
     name = [("grpc.ssl_target_name_override", tls.server_name)] if tls.server_name else []
-    return grpc.secure_channel(
-        address, grpc.ssl_channel_credentials(ca, key, cert), [*_CHANNEL_OPTIONS, *name]
-    )
+    return grpc.secure_channel(address, grpc.ssl_channel_credentials(ca, key, cert), [*options, *name])
 
 
 def is_local(address: str) -> bool:
@@ -130,7 +131,7 @@ class Connection:
             if failing_since is None or attempt.advanced:
                 failing_since, pause = time.monotonic(), 0.05
             if time.monotonic() - failing_since >= self.retry_seconds:
-                raise UnavailableError(f"the server at {self.address} is unavailable: {message}")
+                raise UnavailableError(printable(f"the server at {self.address} is unavailable: {message}"))
             time.sleep(pause)
             pause = min(2 * pause, 0.5)
 
