@@ -76,6 +76,11 @@ absl::Status OutputFile::Write(std::string_view bytes) {
   return absl::OkStatus();
 }
 
+absl::Status OutputFile::RewriteStart(std::string_view bytes) {
+  const ssize_t count = pwrite(descriptor_, bytes.data(), bytes.size(), 0);
+  return count == std::ssize(bytes) ? absl::OkStatus() : FileError("write", path_);
+}
+
 absl::Status OutputFile::Commit() {
   if (temporary_.empty()) return absl::OkStatus();
   if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0) {

@@ -28,6 +28,8 @@ class OutputFile {
   ~OutputFile();
 
   absl::Status Write(std::string_view bytes);
+  // Replaces the first bytes that were written. Fails on a pipe.
+  absl::Status RewriteStart(std::string_view bytes);
   absl::Status Commit();
 
  private:

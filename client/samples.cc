@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/client.h"
 #include "client/connection.h"
+#include "common/printable.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -102,7 +103,7 @@ class Answers {
 
   void Notify(const std::string& notice) const {
     if (options_.on_notice) return options_.on_notice(notice);
-    std::fprintf(stderr, "simplexnet: %s\n", notice.c_str());
+    std::fprintf(stderr, "simplexnet: %s\n", Printable(notice).c_str());
   }
 
   const v1::BuildNetworkRequest& request_;

@@ -4,10 +4,13 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cstdlib>
+#include <iostream>
+#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "common/printable.h"
 
 namespace simplexnet {
 namespace {
@@ -138,6 +141,13 @@ void AddServerFlags(CLI::App& app, ServerOptions& options) {
   limits.Count("--max-downloads", options.max_downloads, 1, "Running downloads");
   limits.Seconds("--max-stall-seconds", options.max_stall_seconds, 0,
                  "Cancel a stream whose caller neither sends nor reads for this long; 0 is never");
+}
+
+int ExitCodeOf(const CLI::App& app, const CLI::Error& error) {
+  std::ostringstream fault;
+  const int code = app.exit(error, std::cout, fault);
+  std::cerr << Printable(fault.str(), "\n");
+  return code == 0 ? 0 : 2;
 }
 
 }  // namespace simplexnet

@@ -6,7 +6,8 @@
 
 namespace CLI {
 class App;
-}
+class Error;
+}  // namespace CLI
 
 namespace simplexnet {
 
@@ -19,5 +20,8 @@ void AddServerFlags(CLI::App& app, ServerOptions& options);
 
 // Gives each flag in a group of `app` its variable: SIMPLEXNET_CACHE_DIR for --cache-dir.
 void AddVariables(CLI::App& app, const std::string& group);
+
+// Prints the help or the fault that ended the parsing, and gives 0 or 2.
+int ExitCodeOf(const CLI::App& app, const CLI::Error& error);
 
 }  // namespace simplexnet

@@ -173,11 +173,17 @@ void AddProgramFlags(CLI::App& app, ProgramFlags& program) {
     option->needs(command)->check(CheckPositive);
   }
   add("--noise", program.noise, "E", "How far its values may be off")->needs(command);
+  AddChoice(app, "--decimal", program.decimal, {".", ","},
+            "Its decimal mark, if a row such as 20,5 leaves it open")
+      ->group(command->get_group())
+      ->needs(command);
 }
 
 void AddEvalFlags(CLI::App& app, EvalFlags& eval) {
-  app.add_option("points", eval.input, "A CSV or TSV file; the default is stdin")->type_name("");
-  app.add_option("-o,--output", eval.output, "The default is stdout")->type_name("FILE");
+  app.add_option("points", eval.input, "A CSV, TSV or .npy file; the default is stdin")
+      ->type_name("");
+  app.add_option("-o,--output", eval.output, "CSV, .tsv or .npy; the default is stdout")
+      ->type_name("FILE");
   AddChoice(app, "--outside", eval.outside, {"error", "clamp", "nan"},
             "What a point outside the domain gives; the default is an error");
   app.add_flag("--jacobians", eval.jacobians,
@@ -293,7 +299,7 @@ std::variant<Arguments, int> ParseArguments(int count, char** words) {
     app.parse(rest);
     if (formula && !arguments.request.formula.empty()) throw CLI::ExtrasError({*formula});
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    return ExitCodeOf(app, error);
   }
   if (app.get_subcommands().empty()) {
     std::cerr << app.help();

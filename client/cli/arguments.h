@@ -21,7 +21,7 @@ struct SpaceFlags {
 
 // For a function that a program evaluates.
 struct ProgramFlags {
-  std::string command, name;
+  std::string command, name, decimal;
   std::optional<double> lipschitz, curvature, noise;
   int64_t max_calls = 0;
   int batch_size = 0, jobs = 1;

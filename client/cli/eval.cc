@@ -7,11 +7,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/request.h"
@@ -19,6 +17,7 @@
 #include "client/cli/units.h"
 #include "client/file.h"
 #include "client/points/reader.h"
+#include "client/points/writer.h"
 #include "core/status_macros.h"
 
 namespace simplexnet::cli {
@@ -42,40 +41,19 @@ std::vector<std::string> OutputNames(const v1::Network& network, const EvalFlags
   return names;
 }
 
-// Sets row-major tables of `rows` rows side by side.
-std::string FormatRows(std::initializer_list<std::span<const double>> tables, size_t rows,
-                       char delimiter) {
-  constexpr size_t kLongestNumber = 25;  // With its delimiter.
-  size_t count = 0;
-  for (const auto table : tables) count += table.size();
-  std::string text(count * kLongestNumber, '\0');
-  char* at = text.data();
-  for (size_t row = 0; row < rows; ++row) {
-    for (const auto table : tables) {
-      const size_t width = table.size() / rows;
-      for (const double value : table.subspan(row * width, width)) {
-        at = std::to_chars(at, at + kLongestNumber, value).ptr;
-        *at++ = delimiter;
-      }
-    }
-    at[-1] = '\n';
-  }
-  text.resize(at - text.data());
-  return text;
-}
-
 // What passes down the pipeline: a block's input and then its output, or why there is none.
 struct Block {
   absl::Status status;
-  TextBlock text;
+  RawBlock raw;
   size_t input_bytes = 0, rows = 0;
+  Skipped skipped;
 };
 
 class Evaluation {
  public:
   Evaluation(const Client& client, const v1::Network& network, const EvalFlags& flags,
-             const CallOptions& call)
-      : client_(client), network_(network), flags_(flags), call_(call) {
+             const TableWriter& writer, const CallOptions& call)
+      : client_(client), network_(network), flags_(flags), writer_(writer), call_(call) {
     v1::Outside_Parse("OUTSIDE_" + absl::AsciiStrToUpper(flags.outside), &outside_);
   }
 
@@ -84,35 +62,35 @@ class Evaluation {
     std::stop_source failed;
     const std::stop_callback forward(call_.stop, [&] { failed.request_stop(); });
     SN_ASSIGN_OR_RETURN(PointsFormat format, Format());
-    absl::StatusOr<PointsReader> reader =
-        PointsReader::Open(input, std::move(format), failed.get_token());
-    if (!reader.ok()) return InFile(reader.status());
+    const auto opened = PointsReader::Open(input, std::move(format), failed.get_token());
+    if (!opened.ok()) return InFile(opened.status());
+    PointsReader& reader = **opened;
+    skipped_ = reader.title();
 
-    const std::vector<std::string> names = OutputNames(network_, flags_);
-    std::string header =
-        flags_.no_header ? "" : absl::StrJoin(names, std::string(1, delimiter())) + "\n";
+    std::string header = writer_.Header(0);
     struct stat file{};
     ProgressBar bar(fstat(input, &file) == 0 && file.st_size > 0 && flags_.output != "-");
     absl::Status status;
     size_t bytes = 0, rows = 0;
 
     const auto read = [&](tbb::flow_control& flow) {
-      absl::StatusOr<TextBlock> text = reader->Read(kBlockBytes / names.size());
-      if (failed.stop_requested() || (text.ok() && text->text.empty())) flow.stop();
-      if (!text.ok()) return Block{InFile(text.status())};
-      return Block{.text = *std::move(text)};
+      absl::StatusOr<RawBlock> raw = reader.Read(kBlockBytes / writer_.columns());
+      if (failed.stop_requested() || (raw.ok() && raw->bytes.empty())) flow.stop();
+      if (!raw.ok()) return Block{InFile(raw.status())};
+      return Block{.raw = *std::move(raw)};
     };
     const auto compute = [&](Block block) {
-      if (block.status.ok()) block.status = Compute(*reader, block);
+      if (block.status.ok()) block.status = Compute(reader, block);
       return block;
     };
     const auto write = [&](const Block& block) {
       if (status.ok()) status = block.status;
       if (status.ok()) status = output.Write(std::exchange(header, ""));
-      if (status.ok()) status = output.Write(block.text.text);
+      if (status.ok()) status = output.Write(block.raw.bytes);
       if (!status.ok()) failed.request_stop();
       bytes += block.input_bytes;
       rows += block.rows;
+      skipped_.Add(block.skipped);
       if (bar.enabled()) bar.Show(1.0 * bytes / file.st_size, FormatCount(rows) + " points");
     };
     tbb::parallel_pipeline(
@@ -121,20 +99,31 @@ class Evaluation {
             tbb::make_filter<Block, Block>(tbb::filter_mode::parallel, compute) &
             tbb::make_filter<Block, void>(tbb::filter_mode::serial_in_order, write));
     if (call_.stop.stop_requested()) return absl::CancelledError("cancelled");
-    return status.ok() ? output.Write(header) : status;
+    SN_RETURN_IF_ERROR(status);
+    SN_RETURN_IF_ERROR(output.Write(header));
+    return writer_.header_counts_rows() ? output.RewriteStart(writer_.Header(rows)) : status;
+  }
+
+  // Values line up with the input's rows only if none was skipped.
+  void ReportSkipped() const {
+    if (skipped_.count == 0) return;
+    const bool one = skipped_.count == 1;
+    PrintMessage(absl::StrCat(InputName(), ": skipped ", FormatCount(skipped_.count),
+                              one ? " row" : " rows", " without a point, ", one ? "" : "the first ",
+                              "at line ", skipped_.first_line));
   }
 
  private:
-  char delimiter() const { return absl::EndsWithIgnoreCase(flags_.output, ".tsv") ? '\t' : ','; }
+  std::string InputName() const { return flags_.input == "-" ? "stdin" : flags_.input; }
 
   absl::Status InFile(const absl::Status& status) const {
-    return {status.code(),
-            absl::StrCat(flags_.input == "-" ? "stdin" : flags_.input, ": ", status.message())};
+    return {status.code(), absl::StrCat(InputName(), ": ", status.message())};
   }
 
   absl::StatusOr<PointsFormat> Format() const {
     PointsFormat format{.names = SplitList(flags_.columns, ','),
-                        .allow_nan = outside_ == v1::OUTSIDE_NAN};
+                        .allow_nan = outside_ == v1::OUTSIDE_NAN,
+                        .keep_empty_rows = outside_ == v1::OUTSIDE_NAN};
     if (format.names.empty())
       format.names.assign(network_.variables().begin(), network_.variables().end());
     if (format.names.size() != network_.input_count()) {
@@ -146,16 +135,17 @@ class Evaluation {
   }
 
   absl::Status Compute(const PointsReader& reader, Block& block) const {
-    const absl::StatusOr<PointBlock> parsed = reader.Parse(block.text);
+    const absl::StatusOr<PointBlock> parsed = reader.Parse(block.raw);
     if (!parsed.ok()) return InFile(parsed.status());
-    block.input_bytes = block.text.text.size();
+    block.input_bytes = block.raw.bytes.size();
+    block.skipped = parsed->skipped;
     block.rows = parsed->lines.size();
     std::vector<double> values(block.rows * network_.output_count());
     std::vector<double> jacobians(flags_.jacobians ? values.size() * network_.input_count() : 0);
     bool about_row = false;
     const auto name_row = [&](int64_t row) {
       about_row = true;
-      return absl::StrCat("line ", parsed->lines[row]);
+      return reader.Place(parsed->lines[row]);
     };
     const absl::Status status =
         client_.Evaluate(network_, parsed->points, values, jacobians,
@@ -163,14 +153,16 @@ class Evaluation {
     if (!status.ok()) return about_row ? InFile(status) : status;
     const std::span<const double> points(parsed->points.data(),
                                          flags_.with_points ? parsed->points.size() : 0);
-    block.text.text = FormatRows({points, values, jacobians}, block.rows, delimiter());
+    block.raw.bytes = writer_.Rows({points, values, jacobians}, block.rows);
     return absl::OkStatus();
   }
 
   const Client& client_;
   const v1::Network& network_;
   const EvalFlags& flags_;
+  const TableWriter& writer_;
   const CallOptions& call_;
+  Skipped skipped_;
   v1::Outside outside_ = v1::OUTSIDE_ERROR;
 };
 
@@ -178,6 +170,9 @@ class Evaluation {
 
 absl::Status EvaluateFile(const Client& client, const v1::Network& network, const EvalFlags& flags,
                           const CallOptions& call) {
+  SN_ASSIGN_OR_RETURN(
+      const TableWriter writer,
+      TableWriter::For(flags.output, OutputNames(network, flags), !flags.no_header));
   const int input =
       flags.input == "-" ? dup(STDIN_FILENO) : open(flags.input.c_str(), O_RDONLY | O_CLOEXEC);
   if (input < 0) return FileError("open", flags.input);
@@ -189,7 +184,9 @@ absl::Status EvaluateFile(const Client& client, const v1::Network& network, cons
         absl::StrCat("the values would replace the points in ", flags.output));
   }
   SN_ASSIGN_OR_RETURN(const auto output, OutputFile::Create(flags.output));
-  SN_RETURN_IF_ERROR(Evaluation(client, network, flags, call).Run(input, *output));
+  Evaluation evaluation(client, network, flags, writer, call);
+  SN_RETURN_IF_ERROR(evaluation.Run(input, *output));
+  evaluation.ReportSkipped();
   return output->Commit();
 }
 

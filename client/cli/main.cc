@@ -1,9 +1,11 @@
 // The simplexnet command. It exits with 1 if the work is refused or fails, and 2 on wrong usage.
 
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <numbers>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/arguments.h"
@@ -15,6 +17,7 @@
 #include "client/cli/units.h"
 #include "client/client.h"
 #include "client/file.h"
+#include "common/printable.h"
 #include "core/status_macros.h"
 #include "server/server.h"
 
@@ -82,7 +85,13 @@ class Session {
       bar.Show(progress.fraction(), progress.stage() + ", " + FormatCount(calls) + " calls");
     };
     const size_t inputs = request.box().axes_size();
-    return client_.BuildFromSamples(request, Program{flags.command, inputs, flags.jobs, interrupt},
+    Program program{flags.command, inputs, flags.jobs, interrupt};
+    for (const v1::Axis& axis : request.box().axes()) {
+      program.off_grid_point.push_back(std::lerp(axis.lower(), axis.upper(), std::numbers::inv_pi));
+    }
+    if (!flags.decimal.empty()) program.rows.decimal = flags.decimal[0];
+    if (request.tolerances_size() > 1) program.rows.width = request.tolerances_size();
+    return client_.BuildFromSamples(request, program,
                                     {flags.max_calls, flags.batch_size, show, {}, call_});
   }
 
@@ -152,7 +161,7 @@ class Session {
   absl::Status Samples() const {
     for (const std::string& name : arguments_.names_to_delete) {
       SN_RETURN_IF_ERROR(client_.DeleteSamples(name, call_));
-      SN_RETURN_IF_ERROR(Print(absl::StrCat("deleted the samples of ", name, "\n")));
+      SN_RETURN_IF_ERROR(Print(absl::StrCat("deleted the samples of ", Printable(name), "\n")));
     }
     if (!arguments_.names_to_delete.empty()) return absl::OkStatus();
     SN_ASSIGN_OR_RETURN(const std::vector<v1::StoredSamples> names, client_.ListSamples(call_));
@@ -181,7 +190,7 @@ absl::Status Run(const Arguments& arguments, const v1::BuildNetworkRequest& requ
 
 int Fail(const absl::Status& status, int code) {
   ExitIfSignalled();
-  std::fprintf(stderr, "simplexnet: %s\n", std::string(status.message()).c_str());
+  PrintMessage(std::string(status.message()));
   return code;
 }
 

@@ -15,13 +15,9 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "client/points/cells.h"
+#include "client/points/rows.h"
 #include "core/problem/space.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -31,11 +27,6 @@ namespace {
 
 constexpr size_t kBytesPerRow = 8192, kSpareBytes = 1 << 20;
 constexpr int kPollMilliseconds = 50;
-
-struct Table {
-  std::vector<double> numbers;
-  size_t columns = 0;
-};
 
 absl::Status CannotRun(int error) {
   return absl::InternalError(absl::StrCat("cannot run the command: ", std::strerror(error)));
@@ -109,71 +100,75 @@ absl::StatusOr<std::string> Run(const Program& program, const std::string& input
       input.substr(0, input.find('\n'))));
 }
 
-// Empty unless every field is a number.
-std::vector<double> ParseRow(std::string line) {
-  if (line.find(';') != std::string::npos) absl::StrReplaceAll({{",", "."}}, &line);
-  std::vector<double> row;
-  for (const auto field : absl::StrSplit(line, absl::ByAnyChar(",; \t\""), absl::SkipEmpty())) {
-    if (!absl::SimpleAtod(field, &row.emplace_back())) return {};
-  }
-  return row;
-}
+// What one copy printed for its share of a batch.
+struct Output {
+  std::string text;
+  size_t points = 0;
+};
 
-absl::StatusOr<Table> Parse(const std::string& output, size_t rows) {
-  Table table;
-  std::string skipped;
-  for (const auto text : absl::StrSplit(absl::StripPrefix(output, "\xEF\xBB\xBF"), '\n')) {
-    const std::string line(absl::StripAsciiWhitespace(text));
-    if (line.empty() || line.starts_with('#')) continue;
-    const std::vector<double> row = ParseRow(line);
-    if (table.columns == 0) table.columns = row.size();
-    if (row.empty() || row.size() != table.columns) {
-      skipped = absl::StrCat("\"", absl::CHexEscape(line.substr(0, 100)), "\"");
-      if (table.columns == 0) continue;  // A header.
-      return Invalid("the command printed ", skipped, " where a row of ", table.columns,
-                     table.columns == 1 ? " number" : " numbers",
-                     " was due; messages go to stderr");
-    }
-    table.numbers.insert(table.numbers.end(), row.begin(), row.end());
-  }
-  const size_t printed = table.columns == 0 ? 0 : table.numbers.size() / table.columns;
-  if (printed == rows) return table;
-  return Invalid("the command printed ", printed, " rows of numbers for ", rows,
-                 " points; it must print one for each line that it reads, and there is no header",
-                 skipped.empty() ? "" : ". It also printed " + skipped);
-}
-
-absl::StatusOr<Table> Evaluate(const Program& program, std::span<const double> points) {
+absl::StatusOr<Output> Evaluate(const Program& program, std::span<const double> points) {
   std::string input;
   for (size_t i = 0; i < points.size(); ++i) {
     absl::StrAppend(&input, FormatNumber(points[i]), (i + 1) % program.inputs == 0 ? "\n" : ",");
   }
   const size_t rows = points.size() / program.inputs;
-  SN_ASSIGN_OR_RETURN(const std::string output, Run(program, input, rows));
-  return Parse(output, rows);
+  SN_ASSIGN_OR_RETURN(std::string text, Run(program, input, rows));
+  return Output{std::move(text), rows};
+}
+
+// Also notes in `format` what the rows show, which settles later rows that leave it open.
+absl::StatusOr<std::vector<double>> Parse(const Output& output, PointsFormat& format) {
+  absl::StatusOr<Table> table = ParseTable(output.text, format);
+  if (!table.ok()) return Invalid("the command's output, ", table.status().message());
+  const Layout& layout = table->layout;
+  if (table->rows.lines.size() != output.points) {
+    const std::string first_line = output.text.substr(0, output.text.find('\n'));
+    return Invalid("the command printed ", table->rows.lines.size(), " rows of numbers for ",
+                   output.points,
+                   " points; it must print one for each line that it reads, and there is no header",
+                   layout.data_offset == 0 ? "" : ". It also printed " + QuoteField(first_line));
+  }
+  if (format.width != 0 && layout.width != format.width) {
+    return Invalid("the command printed rows of ", layout.width, " numbers where ", format.width,
+                   format.width == 1 ? " was" : " were", " due");
+  }
+  format.width = layout.width;
+  if (!format.decimal) format.decimal = layout.style.shown_mark();
+  return std::move(table->rows.points);
+}
+
+bool IsOnlyAmbiguous(const Output& output, PointsFormat format) {
+  format.decimal = '.';
+  return Parse(output, format).ok();
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<double>> Program::operator()(std::span<const double> points) const {
-  const size_t rows = points.size() / inputs, copies = std::min<size_t>(jobs, rows);
-  std::vector<std::future<absl::StatusOr<Table>>> parts;
+absl::StatusOr<std::vector<double>> Program::operator()(std::span<const double> points) {
+  const size_t count = points.size() / inputs, copies = std::min<size_t>(jobs, count);
+  std::vector<std::future<absl::StatusOr<Output>>> runs;
   for (size_t i = 0; i < copies; ++i) {
-    const size_t first = i * rows / copies, end = (i + 1) * rows / copies;
-    parts.push_back(std::async(std::launch::async, Evaluate, std::cref(*this),
-                               points.subspan(first * inputs, (end - first) * inputs)));
+    const size_t first = i * count / copies, end = (i + 1) * count / copies;
+    runs.push_back(std::async(std::launch::async, Evaluate, std::cref(*this),
+                              points.subspan(first * inputs, (end - first) * inputs)));
   }
-  Table all;
-  for (auto& part : parts) {
-    SN_ASSIGN_OR_RETURN(const Table table, part.get());
-    if (all.columns != 0 && table.columns != all.columns) {
-      return Invalid("the command printed rows of ", all.columns, " and of ", table.columns,
-                     " numbers");
-    }
-    all.columns = table.columns;
-    all.numbers.insert(all.numbers.end(), table.numbers.begin(), table.numbers.end());
+  std::vector<Output> outputs(copies);
+  for (size_t i = 0; i < copies; ++i) {
+    SN_ASSIGN_OR_RETURN(outputs[i], runs[i].get());
+    // One copy's rows may settle what those of an earlier one leave open.
+    if (rows.width == 0) Parse(outputs[i], rows).IgnoreError();
   }
-  return all.numbers;
+  // A first batch of corners may give only rows such as "0,1". A point off the grid tells more.
+  if (rows.width == 0 && IsOnlyAmbiguous(outputs[0], rows)) {
+    SN_ASSIGN_OR_RETURN(const Output extra, Evaluate(*this, off_grid_point));
+    Parse(extra, rows).IgnoreError();
+  }
+  std::vector<double> values;
+  for (const Output& output : outputs) {
+    SN_ASSIGN_OR_RETURN(const std::vector<double> part, Parse(output, rows));
+    values.insert(values.end(), part.begin(), part.end());
+  }
+  return values;
 }
 
 }  // namespace simplexnet::cli

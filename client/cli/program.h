@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/points/layout.h"
 
 namespace simplexnet::cli {
 
@@ -16,10 +17,14 @@ struct Program {
   int jobs = 1;  // Copies that share a batch.
   // Polled while it runs, from any thread. An error ends the program.
   std::function<absl::Status()> interrupt;
+  // In the domain. It is run once, apart from any batch, if the first rows can be read two ways.
+  std::vector<double> off_grid_point;
+  // What is known of the rows that it prints. A NaN is left for the build to name with its point.
+  PointsFormat rows = {.allow_nan = true};
 
   // Runs it anew for the batch. Values count only if it ends well and has printed a row for each
   // point, since one missing row would put every later value at the wrong point.
-  absl::StatusOr<std::vector<double>> operator()(std::span<const double> points) const;
+  absl::StatusOr<std::vector<double>> operator()(std::span<const double> points);
 };
 
 }  // namespace simplexnet::cli

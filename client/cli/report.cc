@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/units.h"
+#include "common/printable.h"
 #include "core/text.h"
 
 namespace simplexnet::cli {
@@ -28,7 +29,7 @@ void PrintZeros(Options& options) {
 }
 
 std::string Line(const char* label, const std::string& text) {
-  return text.empty() ? "" : absl::StrFormat("%-12s%s\n", label, text);
+  return text.empty() ? "" : absl::StrFormat("%-12s%s\n", label, Printable(text));
 }
 
 // "METHOD_COMPACT" as "compact".
@@ -38,10 +39,6 @@ std::string Word(const std::string& name) {
 
 std::string MethodName(const v1::BuildNetworkRequest& request) {
   return Word(v1::Method_Name(request.method() ? request.method() : v1::METHOD_ADAPTIVE));
-}
-
-std::string Shorten(const std::string& text, size_t length) {
-  return text.size() <= length ? text : text.substr(0, length - 3) + "...";
 }
 
 std::string Function(const v1::BuildNetworkRequest& request) {
@@ -151,7 +148,7 @@ std::string ToJson(const google::protobuf::Message& message) {
   std::string json;
   // Fails only for an Any of unknown type.
   static_cast<void>(google::protobuf::util::MessageToJsonString(message, &json, options));
-  return json;
+  return Printable(json, "\n");  // Whatever is left to escape gets a \u, which is JSON too.
 }
 
 std::string Describe(const v1::Network& network, bool cached) {
@@ -220,7 +217,7 @@ std::string Tabulate(std::span<const v1::Network> networks) {
                       const std::string& simplices, const std::string& bound,
                       const std::string& basis, const std::string& function) {
     return absl::StrFormat("%-12s  %-10s  %10s  %-9s  %-9s  %s\n", id, method, simplices, bound,
-                           basis, function);
+                           basis, Printable(function));
   };
   std::string table = row("id", "method", "simplices", "bound", "basis", "function");
   for (const v1::Network& network : networks) {
@@ -241,7 +238,7 @@ std::string Tabulate(std::span<const v1::StoredSamples> names) {
   std::string text = absl::StrFormat(kRow, "SAMPLES", "SIZE", "NAME");
   for (const v1::StoredSamples& stored : names) {
     absl::StrAppendFormat(&text, kRow, FormatCount(stored.sample_count()),
-                          FormatBytes(stored.stored_bytes()), stored.name());
+                          FormatBytes(stored.stored_bytes()), Printable(stored.name()));
   }
   return text;
 }

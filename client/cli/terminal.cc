@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "absl/strings/str_format.h"
+#include "common/printable.h"
 
 namespace simplexnet::cli {
 namespace {
@@ -53,15 +54,19 @@ void ExitIfSignalled() {
   if (received_signal != 0) std::raise(received_signal);
 }
 
+void PrintMessage(const std::string& text) {
+  std::fprintf(stderr, "simplexnet: %s\n", Printable(text).c_str());
+}
+
 ProgressBar::ProgressBar(bool wanted) {
   if (wanted && CanRedraw())
     painter_ = std::jthread([this](const std::stop_token& stop) { Paint(stop); });
 }
 
-void ProgressBar::Show(double fraction, std::string text) {
+void ProgressBar::Show(double fraction, const std::string& text) {
   const std::lock_guard lock(mutex_);
   fraction_ = fraction > 0 ? std::min(fraction, 1.0) : 0;
-  text_ = std::move(text);
+  text_ = Printable(text);
 }
 
 void ProgressBar::Paint(const std::stop_token& stop) {

@@ -13,13 +13,16 @@ std::stop_token StopOnSignal();
 // If one of them came, ends the process by it, so that a shell loop stops too.
 void ExitIfSignalled();
 
+// Prints "simplexnet: " and the text on stderr, with its control characters escaped.
+void PrintMessage(const std::string& text);
+
 // One line on stderr, which appears only on a terminal and once the work has taken a moment.
 class ProgressBar {
  public:
   explicit ProgressBar(bool wanted);
 
   bool enabled() const { return painter_.joinable(); }
-  void Show(double fraction, std::string text);
+  void Show(double fraction, const std::string& text);
 
  private:
   // Keeps the clock running between calls of Show, and erases the line at the end.

@@ -25,6 +25,11 @@ class NumberStyle {
   // Takes note of what a field of the file shows.
   void Learn(std::string_view field);
 
+  // The decimal mark, once a field has shown it.
+  std::optional<char> shown_mark() const {
+    return certain_ && !plain_ ? std::optional(mark_) : std::nullopt;
+  }
+
   // Empty if the field is no number, goes against the file's style or remains ambiguous.
   std::optional<double> Parse(std::string_view field) const;
 

@@ -30,18 +30,33 @@ std::string_view Trim(std::string_view text) {
 
 bool Records::Next() {
   fields_.clear();
-  while (fields_.empty() && at_ < text_.size()) {
-    offset_ = at_;
-    line_ = next_line_;
-    broken_quote_ = complete_ = false;
-    while (!complete_ && at_ < text_.size()) {
-      fields_.push_back(ReadField());
-      if (at_ < text_.size()) complete_ = text_[at_++] == '\n';
-    }
-    ++next_line_;
-    while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
+  if (at_ == text_.size()) return false;
+  offset_ = at_;
+  line_ = next_line_;
+  broken_quote_ = complete_ = false;
+  remark_ = text_.substr(SkipBlanks(at_)).starts_with("# ");
+  while (true) {
+    fields_.push_back(ReadField());
+    if (at_ == text_.size()) break;
+    complete_ = text_[at_++] == '\n';
+    if (complete_) break;
   }
-  return !fields_.empty();
+  ++next_line_;
+  cells_ = fields_.size();
+  while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
+  if (fields_.empty() && (cells_ == 1 || delimiter_ == ' ') && text().empty()) cells_ = 0;
+  return true;
+}
+
+bool Records::NextFilled() {
+  while (Next()) {
+    if (!fields_.empty()) return true;
+  }
+  return false;
+}
+
+std::string_view Records::text() const {
+  return Trim(text_.substr(offset_, at_ - offset_ - (complete_ ? 1 : 0)));
 }
 
 bool Records::EndsField(size_t at) const {
@@ -69,6 +84,7 @@ std::string_view Records::ReadField() {
 bool Records::ReadQuoted(std::string_view& field) {
   size_t close = text_.find('"', at_ + 1);
   while (close < text_.size() - 1 && text_[close + 1] == '"') close = text_.find('"', close + 2);
+  if (remark_ && close > text_.find('\n', at_)) return false;
   if (close == std::string_view::npos) {
     broken_quote_ = true;
     field = text_.substr(at_);

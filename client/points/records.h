@@ -13,13 +13,26 @@ class Records {
   Records(std::string_view text, char delimiter, int64_t first_line = 1)
       : text_(text), delimiter_(delimiter), next_line_(first_line) {}
 
-  // Moves to the next record that has a field with something in it. False at the end.
+  // Moves to the next record. False at the end.
   bool Next();
+  // The same, but past records that have nothing in any field.
+  bool NextFilled();
 
   // Without outer blanks and quotes, and without the empty fields that end the record.
   const std::vector<std::string_view>& fields() const { return fields_; }
+  // The number of fields as written, empty ones included. A blank line has none.
+  size_t cells() const { return cells_; }
+  // As written, without outer blanks and the line break.
+  std::string_view text() const;
+
+  // Where this record starts, and where the next one does.
   int64_t line() const { return line_; }
   size_t offset() const { return offset_; }
+  int64_t next_line() const { return next_line_; }
+  size_t next_offset() const { return at_; }
+
+  // It starts with "# ", so it is a comment whatever follows, and its quotes end with its line.
+  bool remark() const { return remark_; }
 
   // A quote runs over the end of its line and is not closed where a field ends.
   bool broken_quote() const { return broken_quote_; }
@@ -34,10 +47,10 @@ class Records {
 
   std::string_view text_;
   char delimiter_;
-  size_t at_ = 0, offset_ = 0;
+  size_t at_ = 0, offset_ = 0, cells_ = 0;
   int64_t next_line_, line_ = 0;
   std::vector<std::string_view> fields_;
-  bool broken_quote_ = false, complete_ = false;
+  bool remark_ = false, broken_quote_ = false, complete_ = false;
 };
 
 }  // namespace simplexnet::cli

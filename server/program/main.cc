@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "absl/synchronization/mutex.h"
+#include "common/printable.h"
 #include "core/status_macros.h"
 #include "server/program/command_line.h"
 #include "server/program/health_check.h"
@@ -105,7 +106,7 @@ absl::Status Serve(CommandLine line, const Log& log) {
              {"address", server->address()},
              {"health", server->health_address()},
              {"metrics", line.metrics_listen}});
-  std::printf("listening on %s\n", server->address().c_str());
+  std::printf("listening on %s\n", Printable(server->address()).c_str());
   std::fflush(stdout);
 
   if (WaitForStop(signals, line.exit_with_stdin)) {

@@ -58,7 +58,7 @@ def test_large_batches_come_back_in_any_common_layout(cli, command):
         ("./missing", "status 127"),
         ("kill -9 $$", "signal 9"),
         ("sed 5d", "printed 40 rows of numbers for 41 points"),
-        ("sed '5s/.*/diverged/'", '"diverged" where a row of 2 numbers'),
+        ("sed '5s/.*/diverged/'", "line 5: column 1 is 'diverged'"),
         ("yes 1", "far more"),
     ],
 )

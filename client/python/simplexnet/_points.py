@@ -14,6 +14,7 @@ class Points:
     def __init__(self, points: Any, variables: Sequence[str]) -> None:
         n = len(variables)
         self._columns: list[NDArray[Any]] = []
+        points = _named_rows_as_columns(points, variables)
         if labels := _labels(points, variables):
             columns = np.broadcast_arrays(*(_reals(points[label]) for label in _match(labels, variables)))
             self.shape = columns[0].shape
@@ -44,6 +45,24 @@ def _reals(values: Any) -> NDArray[Any]:
     if array.dtype.kind not in "biuf":
         raise TypeError(f"points must be real numbers, not {array.dtype}")
     return np.where(values.mask, np.nan, array) if isinstance(values, np.ma.MaskedArray) else array
+
+
+def _named_rows_as_columns(points: Any, variables: Sequence[str]) -> Any:
+    """NumPy would drop the names of a named tuple, or of a list of them or of a DataFrame's rows."""
+
+    def named(row: Any) -> dict[Any, Any]:
+        entries = row._asdict() if hasattr(row, "_asdict") else dict(row) if hasattr(row, "keys") else {}
+        names = {str(name).strip().lower() for name in entries}
+        return entries if any(name.lower() in names for name in variables) else {}
+
+    if not isinstance(points, list | tuple) or not points:
+        return points
+    if not (first := named(points[0])):
+        return named(points) or points
+    rows = [named(row) for row in points]
+    if any(row.keys() != first.keys() for row in rows):
+        raise ValueError(f"the first point has the names {list(first)[:12]}, and a later one has others")
+    return {name: [row[name] for row in rows] for name in first}
 
 
 def _labels(points: Any, variables: Sequence[str]) -> list[Any]:
