@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "core/enclosure/encloser.h"
 #include "core/enclosure/sampler.h"
+#include "core/network/mesh_gaps.h"
 #include "core/problem/space.h"
 #include "core/status_macros.h"
 
@@ -66,7 +67,12 @@ absl::Status CoverMaps(const Chart& domain, const Chart* target, double value_sl
       certificate.input_rounding = std::min(certificate.input_rounding, DivDown(room, slope));
     }
     if (certificate.input_rounding < domain.to_rounding.least) return TooFine("domain");
-    if (target == nullptr) added = AddUp(added, MulUp(slope, certificate.input_rounding));
+    double change = MulUp(slope, certificate.input_rounding);
+    if (const auto* mesh = std::get_if<Complex>(&domain.mesh)) {
+      SN_ASSIGN_OR_RETURN(change, NarrowForGaps(*mesh, *network.evaluator, domain.to_rounding.least,
+                                                room, certificate.input_rounding));
+    }
+    if (target == nullptr) added = AddUp(added, change);
   }
   if (target != nullptr) {
     certificate.output_rounding = std::min(certificate.output_rounding, part);

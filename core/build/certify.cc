@@ -115,7 +115,9 @@ absl::StatusOr<Certification> Certify(const Task& task, PiecewiseLinear map,
 
   // How far N is from the map with the same values on the moved vertices. 2.45 > sqrt(kMaxInputs).
   const double longest = drift.empty() ? 0 : MulUp(std::ranges::max(drift), 2.45);
-  const double slip = Slip(*evaluator, longest);
+  const Complex* given = std::get_if<Complex>(&task.domain);
+  SN_ASSIGN_OR_RETURN(const SlipBound slip, Slip(given != nullptr ? *given : mesh, *evaluator,
+                                                 longest, drift, options.interrupt));
 
   struct Worker {
     SimplexCertifier certifier;
@@ -135,7 +137,7 @@ absl::StatusOr<Certification> Certify(const Task& task, PiecewiseLinear map,
       if (longest > 0) std::ranges::copy(drift.subspan(v * n, n), std::back_inserter(drifts));
       for (size_t k = 0; k < m; ++k) {
         values.push_back(evaluator->map().values[v * m + k]);
-        margin[k] = std::max(margin[k], AddUp(rounding[v * rounding_stride + k], slip));
+        margin[k] = std::max(margin[k], AddUp(rounding[v * rounding_stride + k], slip.bound));
       }
     }
     if (certifier.Certify(vertices, values, margin, most_pieces, drifts)) {

@@ -68,6 +68,7 @@ Refinement::Refinement(std::variant<Lattice, Complex> start, int outputs, double
       outputs_(outputs),
       expected_simplices_(expected_simplices),
       lattice_(start.index() == 0 ? std::optional(std::get<Lattice>(start)) : std::nullopt),
+      domain_(lattice_ ? Complex() : std::get<Complex>(start)),
       bisection_(lattice_ ? Bisection::OfGrid(lattice_->cells)
                           : Bisection::OfComplex(std::get<Complex>(std::move(start)))),
       bounds_(lattice_ ? lattice_->box : BoundsOf(mesh())),
@@ -197,14 +198,16 @@ bool Refinement::Splittable(SimplexId s) const {
 
 absl::StatusOr<Refinement::Finished> Refinement::Finish(std::vector<double> values) && {
   options_.Report({"indexing", 0.95, static_cast<int64_t>(mesh().simplex_count())});
+  const std::vector<double> drifts = bisection_.drift();
   double drift = 0;
-  for (const double d : bisection_.drift()) drift = std::max(drift, d);
+  for (const double d : drifts) drift = std::max(drift, d);
   drift = MulUp(drift, 2.45);  // The root of kMaxInputs.
   PiecewiseLinear map = {std::move(bisection_).Release(), outputs_, std::move(values)};
   SN_ASSIGN_OR_RETURN(std::shared_ptr<const Evaluator> evaluator,
                       lattice_ ? Evaluator::OnLattice(std::move(map), *lattice_, options_.interrupt)
                                : Evaluator::OnMesh(std::move(map), options_.interrupt));
-  return Finished{evaluator, Slip(*evaluator, drift)};
+  SN_ASSIGN_OR_RETURN(SlipBound slip, Slip(domain_, *evaluator, drift, drifts, options_.interrupt));
+  return Finished{evaluator, slip.bound, std::move(slip.cause)};
 }
 
 }  // namespace simplexnet

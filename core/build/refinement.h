@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 #include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -70,6 +71,7 @@ class Refinement {
     std::shared_ptr<const Evaluator> evaluator;
     // To be added to each output's rounding: how far N moves because midpoints were rounded.
     double drift = 0;
+    std::string cause;  // As in GapBound.
   };
   // `values` is [vertex_count, outputs].
   absl::StatusOr<Finished> Finish(std::vector<double> values) &&;
@@ -79,6 +81,7 @@ class Refinement {
   int outputs_;
   double expected_simplices_, fraction_ = 0;
   std::optional<Lattice> lattice_;
+  Complex domain_;  // Empty on a lattice.
   Bisection bisection_;
   Box bounds_;
   int roomy_generations_ = 0;  // All simplices of a lower generation are Splittable.

@@ -8,6 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/export/maps.h"
+#include "core/network/mesh_gaps.h"
+#include "core/status_macros.h"
 
 namespace simplexnet::exports {
 namespace {
@@ -89,6 +91,31 @@ bool IsNegligible(const Network& network, const std::vector<double>& rounding) {
                             [](double a, double b) { return a <= kNegligible * b; });
 }
 
+// Per output, how far N can differ between x and p if a gap of the domain lies between them.
+absl::StatusOr<std::vector<double>> JumpsAcrossGaps(
+    const Network& network, absl::FunctionRef<void(const Frame&, Miss&)> miss) {
+  const auto* domain = std::get_if<Triangulation>(&network.problem.domain);
+  if (domain == nullptr) return std::vector<double>(network.outputs());
+  const Complex& mesh = network.map().mesh;
+  const auto reach_of = [&](const Frame& frame) {
+    Miss of_simplex;
+    miss(frame, of_simplex);
+    PerAxis reach{};
+    for (int a = 0; a < mesh.dimension; ++a) reach[a] = of_simplex.reach[a] * kOutward;
+    return reach;
+  };
+  const auto from = [&](SimplexId s) { return reach_of(Frame(mesh, s)); };
+  Reach reach = {from, {}, LargestDrift(mesh)};
+  const auto measure = [&](const Frame& frame, PerOutput& out) {
+    std::ranges::copy(reach_of(frame), out.begin());
+  };
+  std::ranges::copy(MaxOverSimplices(mesh, mesh.dimension, measure), reach.most.begin());
+  const std::vector<double>& bounds = network.certificate.error_bounds;
+  const double enough = bounds.empty() ? 0 : kNegligible * std::ranges::min(bounds);
+  SN_ASSIGN_OR_RETURN(GapBound gaps, BoundGaps(domain->complex, *network.evaluator, reach, enough));
+  return std::move(gaps.jumps);
+}
+
 }  // namespace
 
 double EuclideanBound(const std::vector<double>& bounds) {
@@ -121,6 +148,7 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Network& network, Arithmet
                                                 absl::FunctionRef<void(const Frame&, Miss&)> miss) {
   const int n = network.inputs(), m = network.outputs();
   const OutputGain gain = GainOfOutputMap(network, arithmetic);
+  SN_ASSIGN_OR_RETURN(const std::vector<double> jumps, JumpsAcrossGaps(network, miss));
   const auto bound_with = [&](auto add_drift) {
     return InNorm(
         network, gain,
@@ -129,6 +157,9 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Network& network, Arithmet
           miss(frame, of_simplex);
           std::copy_n(of_simplex.value.begin(), m, error.begin());
           add_drift(frame, of_simplex.reach, error);
+          for (int j = 0; j < m; ++j) {
+            if (!std::isnan(error[j])) Raise(error[j], of_simplex.value[j] + jumps[j]);
+          }
         }));
   };
 

@@ -110,12 +110,6 @@ OutputGain GainOfOutputMap(const Network& network, Arithmetic arithmetic) {
 std::string ForwardAssumption(const Network& network) {
   const Problem& problem = network.problem;
   std::vector<std::string> sentences;
-  const auto* domain = std::get_if<Triangulation>(&problem.domain);
-  if (domain != nullptr && domain->complex.simplex_count() > 1) {
-    sentences.emplace_back(
-        "Where two parts of the mesh's boundary are within rounding of each other, the answer may "
-        "be that of the other part.");
-  }
   if (DeclaredPair(problem.domain) != nullptr) {
     sentences.push_back(absl::StrCat("input_map is computed to within ",
                                      FormatNumber(network.certificate.input_rounding), "."));

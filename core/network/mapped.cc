@@ -7,6 +7,7 @@
 
 #include "core/complex/geometry.h"
 #include "core/enclosure/sampler.h"
+#include "core/network/mesh_gaps.h"
 
 namespace simplexnet {
 namespace {
@@ -139,8 +140,9 @@ class MappedEvaluator {
       image[a] = Hull(image[a], Interval::Point(u[a]));
     }
     const double limit = network_.certificate.input_rounding;
-    if (clamp_) return own <= limit;
-    return returns && Diagonal(image) <= std::min(limit, 8 * own + 0x1p-46 * size);
+    const double off = clamp_ ? own : Diagonal(image);
+    return returns && off <= 8 * own + 0x1p-46 * size &&
+           AnswersWithin(*network_.evaluator, u.data(), AddDown(limit, -off));
   }
 
   void LeaveTarget(std::span<double> values) {

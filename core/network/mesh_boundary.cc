@@ -113,16 +113,74 @@ Coordinates Magnitudes(const MeshIndex& index, int n) {
   return magnitudes;
 }
 
+Coordinates Slack(const MeshIndex& index, int n) {
+  Coordinates slack = Magnitudes(index, n);
+  for (double& distance : slack) distance *= 64 * kRoundoff;
+  return slack;
+}
+
+// A projection is tested by its place, which is rounded by less than half the slack.
+constexpr double kProjectionRoom = 1.5;
+
+// A point's deficit in a simplex is the sum of its negative barycentric coordinates, in magnitude.
+// Up to this much, the largest coordinate can make up for it, as that is at least 1 / kMaxCorners.
+constexpr double kLargestDeficit = 1.0 / (kMaxCorners + 1);
+
+// The longest side of a simplex's box, in units of `slack`.
+double Extent(const Complex& mesh, SimplexId simplex, const Coordinates& slack) {
+  const Sides box = BoxAround(mesh, mesh.simplex(simplex));
+  double extent = 0;
+  for (int a = 0; a < mesh.dimension; ++a) {
+    extent = std::max(extent, (box[a].hi - box[a].lo) / slack[a]);
+  }
+  return extent;
+}
+
+// Making up a deficit moves a point by at most deficit * extent. This takes the simplex for which
+// that is least, if it is within the slack. Exact coordinates give it to a few roundings of itself,
+// however small it is, which no projection in float64 does.
+template <int N>
+std::optional<MeshPoint> LeastMove(const Complex& mesh, const MeshIndex& index, const double* point,
+                                   const Coordinates& slack, const Sides& around) {
+  std::optional<MeshPoint> best;
+  double least = 1;
+  index.tree.Search(around, [&](SimplexId simplex) {
+    const double extent = Extent(mesh, simplex, slack);
+    // Beyond the margin, an eighth of a computed coordinate is certain.
+    const Weights<N> rough(index, simplex, point);
+    if (rough.surely_outside() && -rough.least / 8 * extent > least) return true;
+    const ExactSimplex exact(CornersOf(mesh, simplex), N);
+    if (exact.flat()) return true;
+    MeshPoint moved{simplex};
+    double deficit = 0;
+    for (int i = 0; i <= N; ++i) {
+      const double weight = exact.Weight(i, point);
+      (weight < 0 ? deficit : moved.weights[i]) += std::abs(weight);
+    }
+    if (!(deficit <= kLargestDeficit && deficit * extent < least)) return true;
+    *std::ranges::max_element(moved.weights) -= deficit;
+    std::copy_n(point, N, moved.place.begin());
+    least = deficit * extent;
+    moved.move = Inflate(least / kProjectionRoom);
+    best = moved;
+    return true;
+  });
+  return best;
+}
+
 }  // namespace
 
 std::optional<MeshPoint> TouchBoundary(const Complex& mesh, const MeshIndex& index,
                                        const double* point) {
   const int n = mesh.dimension;
-  Coordinates slack = Magnitudes(index, n);
-  for (double& distance : slack) distance *= 64 * kRoundoff;
-  Projector projector(mesh, index, point, slack);
+  const Coordinates slack = Slack(index, n);
   Sides around;
   for (int a = 0; a < n; ++a) around[a] = {point[a] - slack[a], point[a] + slack[a]};
+  const std::optional<MeshPoint> moved = WithDimension(
+      n, [&](auto dimension) { return LeastMove<dimension>(mesh, index, point, slack, around); });
+  if (moved) return moved;
+  // Beside a thin simplex, a point that is near has a large deficit.
+  Projector projector(mesh, index, point, slack);
   const bool apart = index.tree.Search(around, [&](SimplexId simplex) {
     projector.Show(simplex);
     if (!projector.best()) return true;
@@ -132,6 +190,27 @@ std::optional<MeshPoint> TouchBoundary(const Complex& mesh, const MeshIndex& ind
     return false;
   });
   return apart ? std::nullopt : projector.best();
+}
+
+Coordinates LargestTouchDistance(const MeshIndex& index, int n) {
+  Coordinates distance = Slack(index, n);
+  for (double& length : distance) length *= kProjectionRoom;
+  return distance;
+}
+
+Coordinates TouchDistance(const Complex& mesh, const MeshIndex& index, SimplexId simplex,
+                          const Coordinates& miss) {
+  const int n = mesh.dimension;
+  const double* inverse = &index.frames[(size_t{simplex} * (n + 1) + 1) * n];
+  // The coordinates' changes sum to 0, so those that fall do so by no more than all but one move.
+  double deficit = 0;
+  for (int i = 0; i < n * n; ++i) deficit += std::abs(inverse[i]) * miss[i % n];
+  deficit = Inflate(deficit);  // NaN for a sliver.
+  Coordinates distance = Slack(index, n);
+  const double move = deficit * Extent(mesh, simplex, distance);
+  if (!(deficit <= kLargestDeficit && move < 1)) return LargestTouchDistance(index, n);
+  for (double& length : distance) length *= move;
+  return distance;
 }
 
 MeshPoint NearestOnBoundary(const Complex& mesh, const MeshIndex& index, const double* point) {

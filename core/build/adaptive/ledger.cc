@@ -241,7 +241,7 @@ absl::StatusOr<Ledger::Outcome> Ledger::Settle(Refinement& refinement, Refinemen
   }
   SN_ASSIGN_OR_RETURN(const Refinement::Finished finished, std::move(refinement).Finish(Shift()));
   Balance balance = Close(finished);
-  return Outcome{{finished.evaluator, std::move(balance.bounds)}, balance.reserve};
+  return Outcome{{finished.evaluator, std::move(balance.bounds)}, balance.reserve, finished.cause};
 }
 
 }  // namespace simplexnet

@@ -40,6 +40,7 @@ class Ledger {
   struct Outcome {
     Approximation approximation;  // Without error bounds if rounding needs more than was reserved.
     double reserve = 0;           // Then, the share of the tolerance that it needs.
+    std::string cause;            // As in GapBound.
   };
   absl::StatusOr<Outcome> Settle(Refinement& refinement, Refinement::Judge judge,
                                  absl::FunctionRef<absl::Status(SimplexId)> too_small,

@@ -143,8 +143,8 @@ class Builder {
     return distances;
   }
 
-  // `drift` is as in Refinement::Finished.
-  absl::Status Finish(std::shared_ptr<const Evaluator> evaluator, double drift) {
+  absl::Status Finish(Refinement::Finished finished) {
+    auto& [evaluator, drift, cause] = finished;
     Interval squares = Interval::Point(0);
     for (const double r : evaluator->rounding()) squares += Square(Interval::Point(r) + drift);
     const double rounding = Sqrt(squares).hi;
@@ -153,7 +153,7 @@ class Builder {
     if (!std::isfinite(bound) || (chart_.from_mesh && result_.value_slack < 0) ||
         (!job_.rounds && bound > task_.tolerance.absolute[0])) {
       return Invalid("the tolerance is below what float64 can hold: rounding alone may reach ",
-                     FormatNumber(rounding));
+                     FormatNumber(rounding), cause);
     }
     result_.approximation = {std::move(evaluator), {bound}};
     return absl::OkStatus();
@@ -190,7 +190,7 @@ class Builder {
     rounds().domain = job_.rounds ? job_.rounds->domain : DeepestGeneration(refinement);
     SN_ASSIGN_OR_RETURN(Refinement::Finished finished,
                         std::move(refinement).Finish(ValuesOf(result_.vertex_map)));
-    return Finish(std::move(finished.evaluator), finished.drift);
+    return Finish(std::move(finished));
   }
 
   // A round fails if one simplex has no holder, so following a few of those shows how many to skip.
@@ -238,7 +238,11 @@ class Builder {
         std::shared_ptr<const Evaluator> evaluator,
         Evaluator::OnMesh({std::move(mesh), m_, ValuesOf(result_.vertex_map)}, options_.interrupt));
     const double drift = std::accumulate(step.begin(), step.end(), 0.0) * rounds().domain;
-    return Finish(evaluator, Slip(*evaluator, drift));
+    std::vector<double> drifts(evaluator->map().mesh.vertices.size());
+    for (size_t i = 0; i < drifts.size(); ++i) drifts[i] = step[i % n_] * rounds().domain;
+    SN_ASSIGN_OR_RETURN(const SlipBound slip, Slip(RootOf(task_.domain, task_.cells), *evaluator,
+                                                   drift, drifts, options_.interrupt));
+    return Finish({evaluator, slip.bound, slip.cause});
   }
 
   absl::StatusOr<bool> TryRound(const MeshView& view) {
