@@ -19,6 +19,9 @@ class ExactSimplex {
   // If so, the other methods are not to be called.
   bool flat() const { return volume_.mantissa == 0; }
 
+  // The sign of the determinant of the edges from the first corner.
+  int orientation() const { return (volume_.mantissa > 0) - (volume_.mantissa < 0); }
+
   // The coordinate of a finite point that belongs to `corner`.
   double Weight(int corner, const double* point) const { return Ratio(corner, point, 1); }
 
