@@ -129,7 +129,8 @@ double NpyField::Read(const char* item) const {
 }
 
 absl::StatusOr<NpyHeader> ParseNpyHeader(std::string_view file) {
-  const auto damaged = absl::InvalidArgumentError("has a .npy header that is damaged or cut short");
+  absl::Status damaged =
+      absl::InvalidArgumentError("has a .npy header that is damaged or cut short");
   uint32_t length = 0;
   if (file.size() < kLengthOffset + sizeof length) return damaged;
   const int version = static_cast<unsigned char>(file[kNpyMagic.size()]);
