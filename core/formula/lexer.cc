@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "core/formula/messages.h"
@@ -40,6 +41,10 @@ constexpr auto kSpaces = std::to_array<std::string_view>({
 
 constexpr auto kSuperscripts = std::to_array<std::string_view>({
     "⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹", "⁻"});
+
+// Other languages' block comments that start as a line's comment does here.
+constexpr auto kBlockComments = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"%{", "%}"}, {"#{", "#}"}, {"#=", "=#"}});
 // clang-format on
 
 struct Hint {
@@ -142,6 +147,18 @@ size_t BlankLength(std::string_view text, bool may_be_operator) {
   return space < kSpaces.size() ? kSpaces[space].size() : 0;
 }
 
+// Whether the comment that is the first `length` bytes of `text` ends elsewhere as a block.
+bool MayBeBlockComment(std::string_view text, size_t length) {
+  return std::ranges::any_of(kBlockComments, [&](const auto& marks) {
+    const auto& [open, close] = marks;
+    if (!text.starts_with(open)) return false;
+    const size_t at = text.find(close, open.size());
+    if (at == std::string_view::npos) return false;
+    const size_t end = at + close.size();
+    return end > length || text.find_first_not_of(" \t", end) < length;
+  });
+}
+
 // Reads the token that `text` starts with, and returns its length.
 absl::StatusOr<size_t> ReadToken(std::string_view text, Token& token) {
   const auto take = [&](Token::Kind kind, size_t length) {
@@ -203,11 +220,17 @@ absl::StatusOr<std::vector<Token>> Tokenize(std::string_view text) {
     const bool may_be_operator =
         !new_line && !tokens.empty() && tokens.back().kind != Token::kSeparator;
     if (const size_t length = BlankLength(rest, may_be_operator)) {
+      if (MayBeBlockComment(rest, length)) {
+        return ErrorAt(text, offset,
+                       Quote(rest.substr(0, 2)) +
+                           " starts a block comment in MATLAB, Octave or Julia, and a line's "
+                           "comment elsewhere; write /* ... */ for a block, or # and a space");
+      }
       new_line |= depth == 0 && (rest[0] == '\n' || rest[0] == '\r');
       offset += length;
       continue;
     }
-    Token token{.offset = offset, .starts_line = new_line};
+    Token token{.offset = offset, .starts_line = new_line, .follows_blank = offset > end_of_last};
     const absl::StatusOr<size_t> length = ReadToken(rest, token);
     if (!length.ok()) return ErrorAt(text, offset, std::string(length.status().message()));
     depth += token.kind == Token::kOpen || token.kind == Token::kOpenList;

@@ -41,8 +41,9 @@ struct Token {
 
   Kind kind = kEnd;
   std::string_view text;
-  size_t offset = 0;         // In bytes.
-  bool starts_line = false;  // It follows a line break outside all brackets.
+  size_t offset = 0;           // In bytes.
+  bool starts_line = false;    // It follows a line break outside all brackets.
+  bool follows_blank = false;  // It follows white space or a comment.
 };
 
 // The tokens of a formula, the last one kEnd. They point into `text`.

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/dimensions.h"
+#include "core/formula/ambiguities.h"
 #include "core/formula/decimal.h"
 #include "core/formula/lexer.h"
 #include "core/formula/messages.h"
@@ -22,9 +23,9 @@ using Result = absl::StatusOr<int>;
 
 class Parser {
  public:
-  Parser(std::string_view text, std::vector<Token> tokens, std::span<const std::string> variables,
-         int64_t max_nesting)
-      : text_(text), tokens_(std::move(tokens)), variables_(variables), max_nesting_(max_nesting) {
+  Parser(std::string_view text, std::span<const Token> tokens,
+         std::span<const std::string> variables, int64_t max_nesting)
+      : text_(text), tokens_(tokens), variables_(variables), max_nesting_(max_nesting) {
     syntax_.terms.reserve(tokens_.size());
   }
 
@@ -315,7 +316,7 @@ class Parser {
   }
 
   std::string_view text_;
-  std::vector<Token> tokens_;
+  std::span<const Token> tokens_;
   std::span<const std::string> variables_;
   int64_t max_nesting_;
   size_t position_ = 0;
@@ -330,7 +331,9 @@ absl::StatusOr<Syntax> ParseSyntax(std::string_view text, std::span<const std::s
                                    int64_t max_nesting) {
   SN_ASSIGN_OR_RETURN(std::vector<Token> tokens, Tokenize(text));
   SN_ASSIGN_OR_RETURN(tokens, SeparateStatements(text, tokens));
-  return Parser(text, std::move(tokens), variables, max_nesting).Formula();
+  SN_ASSIGN_OR_RETURN(Syntax syntax, Parser(text, tokens, variables, max_nesting).Formula());
+  SN_RETURN_IF_ERROR(CheckOneMeaning(text, tokens));
+  return syntax;
 }
 
 }  // namespace simplexnet

@@ -101,6 +101,43 @@ absl::StatusOr<int> AddLogarithm(Syntax& syntax, std::string_view library, int v
   return syntax.Apply(Kind::kDivide, {syntax.Call("log", {value}), syntax.Call("log", {base})});
 }
 
+bool IsConstant(const Syntax& syntax, int root) {
+  std::vector<bool> seen(syntax.terms.size());
+  for (std::vector<int> pending = {root}; !pending.empty();) {
+    const int index = pending.back();
+    pending.pop_back();
+    if (seen[index]) continue;
+    seen[index] = true;
+    const Syntax::Term& term = syntax.terms[index];
+    if (term.kind == Kind::kVariable) return false;
+    if (term.kind == Kind::kStep) pending.push_back(syntax.steps[term.index].term);
+    pending.insert(pending.end(), term.arguments.begin(), term.arguments.end());
+  }
+  return true;
+}
+
+// In the array libraries, a further argument may be an axis or the place for the result.
+absl::Status CheckArrayArguments(const Syntax& syntax, std::string_view name,
+                                 const Spelling& spelling, std::span<const int> arguments) {
+  if (spelling.library != "numpy" && spelling.library != "torch") return absl::OkStatus();
+  if (spelling.written == "max" || spelling.written == "min") {
+    // PyTorch compares two tensors, and takes a number for an axis.
+    if (spelling.library == "torch" && arguments.size() == 2 && !IsConstant(syntax, arguments[1])) {
+      return absl::OkStatus();
+    }
+    return absl::InvalidArgumentError(
+        absl::StrCat(std::string(name), " reduces an array along an axis; write ", spelling.name,
+                     "(a, b) to compare values, and list an array's entries in the same way"));
+  }
+  const Builtin* function = FindFunction(spelling.name);
+  if (function != nullptr && function->most_arguments == kAnyCount && arguments.size() > 2) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a third argument of ", std::string(name), " receives the result; write ",
+                     spelling.name, "(a, b, c) for three values, or ", spelling.name, "(a, b)"));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 bool IsFunctionName(std::string_view name) { return Spelling(name).IsFunction(); }
@@ -135,13 +172,7 @@ absl::StatusOr<int> AddCall(Syntax& syntax, std::string_view name, std::vector<i
   if (spelling.name == "log" && count == 2) {
     return AddLogarithm(syntax, library, arguments[0], arguments[1]);
   }
-  const bool extremum = spelling.written == "max" || spelling.written == "min";
-  // In PyTorch too, a literal second argument is the axis.
-  if (extremum && (library == "numpy" || (library == "torch" && count == 2 &&
-                                          syntax.terms[arguments[1]].kind == Kind::kNumber))) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        std::string(name), " reduces an array along an axis; write ", spelling.name, "(a, b)"));
-  }
+  SN_RETURN_IF_ERROR(CheckArrayArguments(syntax, name, spelling, arguments));
   const Builtin* function = FindFunction(spelling.name);
   const int operands = spelling.name == "pow" ? 2 : 1;
   SN_RETURN_IF_ERROR(CheckCount(name, count, function ? function->fewest_arguments : operands,

@@ -147,6 +147,56 @@ TEST(Errors, RefuseToGuess) {
   });
 }
 
+TEST(Errors, ShowHowToWriteEachMeaning) {
+  ExpectErrors({
+      {"[cos(x) -sin(y)]", "column 9: in MATLAB this sign starts another output; write [a, -b]"},
+      {"[x +y, 1]", "[(a + b)] for one"},
+      {"[π −x]", "[a, -b]"},
+      {"[x\n - y]", "[a, -b]"},
+      {"[1, x\n-y, 2]", "[a, -b]"},
+      {"2.^x.^2", "(a^b)^c or a^(b^c)"},
+      {"x.^2.^3", "MATLAB"},
+      {"2.^-sin(x)^2", "MATLAB"},
+      {"y.*x^(y+1)^2", "MATLAB"},
+      {"EXP(x)^2^y", "spreadsheets"},
+      {"EXP(-x^2)", "column 5: -a^b negates first in spreadsheets"},
+      {"EXP(-(x-1)^2/2)", "(-a)^b or -(a^b)"},
+      {"-x^y*SQRT(2)", "(-a)^b or -(a^b)"},
+      {"1+-SIN(x)^2", "(-a)^b or -(a^b)"},
+      {"x\n%{\n+ y\n%}", "line 2, column 1: \"%{\" starts a block comment"},
+      {"x\n#{\n+ y\n#}", "/* ... */"},
+      {"x #= note =# + y", "/* ... */"},
+      {"x #=\n+ y\n#note =#", "/* ... */"},
+      {"torch.max(x,-1)", "axis; write max(a, b)"},
+      {"d = 2-1; torch.min(x,d)", "axis"},
+      {"torch.max(x,1,y)", "axis"},
+      {"np.maximum(x,0,y)", "receives the result"},
+      {"np.hypot(x,y,x)", "hypot(a, b, c)"},
+      {"y.*sinc(x)", "sin(pi*x)/(pi*x) or sin(x)/x"},
+      {"y.*square(x)", "square wave"},
+      {"max(x,1,000)", "1000"},
+      {"[0,05*x]", "0.05"},
+      {"010*x", "octal"},
+      {"0.5_8*x", "write 0.5 or 0.58"},
+  });
+}
+
+TEST(Text, KeepsWhatHasOneMeaning) {
+  ExpectTexts({
+      {"[x - y, x-y, x- y, -x, (x -y), sin(x -y), x* -y]",
+       "[x - y, x - y, x - y, -x, x - y, sin(x - y), x*-y]"},
+      {"a = x -y; [a,\n x\n + y]", "a = x - y; [a, x + y]"},
+      {"(2.^x).^2+2.^(x.^2)-x.^2", "(2^x)^2 + 2^x^2 - x^2"},
+      {"2.**x**2", "2^x^2"},
+      {"EXP(-(x^2))+EXP((-x)^2)", "exp(-x^2) + exp((-x)^2)"},
+      {"EXP(-x**2)-x^2+(-x^3)", "exp(-x^2) - x^2 + -x^3"},
+      {"Exp(-x^2)", "exp(-x^2)"},
+      {"#== title ==#\nx #= note", "x"},
+      {"a = 2*y; torch.max(x,-a)", "a = 2*y; max(x, -a)"},
+      {"0.5+1e-05+3.141_592_8", "0.5 + 1e-5 + 3.1415928"},
+  });
+}
+
 TEST(Variables, AreValidated) {
   const auto check = [](const std::vector<std::string>& names) {
     return std::string(CheckVariableNames(names).message());
