@@ -18,6 +18,7 @@
 #include "core/complex/validation.h"
 #include "core/enclosure/encloser.h"
 #include "core/export/export.h"
+#include "core/numeric/float_environment.h"
 #include "core/problem/canonical.h"
 #include "core/problem/space.h"
 #include "core/status_macros.h"
@@ -196,6 +197,7 @@ class Plan {
 }  // namespace
 
 absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& options) {
+  const FloatEnvironment environment;
   SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, options.limits));
   // The arena keeps a slot for this thread, so the work starts here and reports come from here.
   const auto most = static_cast<int>(
@@ -211,6 +213,7 @@ absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& option
 
 absl::StatusOr<SizeEstimate> Estimate(const Problem& problem, const Limits& limits,
                                       const Interrupt& interrupt) {
+  const FloatEnvironment environment;
   SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, limits));
   const BuildOptions options = {.limits = limits, .interrupt = interrupt};
   tbb::task_arena arena(1);

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "core/numeric/float_environment.h"
+
 namespace simplexnet {
 
 int ThreadCount() { return tbb::this_task_arena::max_concurrency(); }
@@ -16,6 +18,7 @@ absl::Status ParallelFor(size_t count, size_t grain, const BuildOptions& options
   std::mutex mutex;
   absl::Status result;
   const auto run = [&](int thread, size_t begin, size_t end) {
+    const FloatEnvironment environment;
     for (size_t i = begin, poll = begin; i < end && i < first_failure; ++i) {
       absl::Status status;
       if (i == poll) status = options.Interrupted(), poll += grain;

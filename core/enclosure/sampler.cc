@@ -7,6 +7,7 @@
 
 #include "core/enclosure/encloser.h"
 #include "core/enclosure/sample_block.h"
+#include "core/numeric/float_environment.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -80,6 +81,7 @@ void Sampler::Sample(std::span<const double> points, std::span<double> values,
 }
 
 absl::StatusOr<double> EvaluateConstant(std::string_view text) {
+  const FloatEnvironment environment;
   SN_ASSIGN_OR_RETURN(const Formula formula, Formula::Parse(text, {}));
   if (formula.outputs() != 1) return absl::InvalidArgumentError("expected one number, not a list");
   double value = 0;

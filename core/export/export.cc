@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/export/formats.h"
+#include "core/numeric/float_environment.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -26,6 +27,7 @@ class SectionReader : public Export::Reader {
       : sections_(std::move(sections)), skip_(offset) {}
 
   size_t Read(std::span<char> buffer) override {
+    const FloatEnvironment environment;
     size_t filled = 0;
     while (filled < buffer.size() && (used_ < batch_.size() || MakeBatch())) {
       const size_t count = std::min(buffer.size() - filled, batch_.size() - used_);
@@ -133,7 +135,8 @@ bool IsValidPrefix(const std::string& prefix) {
 
 absl::StatusOr<std::shared_ptr<const Export>> Export::Create(std::shared_ptr<const Network> network,
                                                              const ExportOptions& options) {
-  SN_ASSIGN_OR_RETURN(Document document, MakeDocument(*network, options));
+  SN_ASSIGN_OR_RETURN(Document document,
+                      FloatEnvironment::WithTasks([&] { return MakeDocument(*network, options); }));
   return std::make_shared<DocumentExport>(std::move(network), std::move(document));
 }
 

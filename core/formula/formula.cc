@@ -10,6 +10,7 @@
 #include "core/formula/parser.h"
 #include "core/formula/removable.h"
 #include "core/formula/spellings.h"
+#include "core/numeric/float_environment.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -127,6 +128,7 @@ Formula::Formula(const Syntax& syntax, std::span<const std::string> variables)
 absl::StatusOr<Formula> Formula::Parse(std::string_view text,
                                        std::span<const std::string> variables,
                                        const Limits& limits) {
+  const FloatEnvironment environment;
   if (std::cmp_greater(text.size(), limits.max_formula_bytes)) {
     return absl::ResourceExhaustedError(
         absl::StrCat("the formula has ", text.size(), " bytes, and the limit is ",
@@ -141,12 +143,14 @@ absl::StatusOr<Formula> Formula::Parse(std::string_view text,
 
 absl::StatusOr<Formula> Formula::Restore(std::string_view text,
                                          std::span<const std::string> variables) {
+  const FloatEnvironment environment;
   SN_RETURN_IF_ERROR(CheckVariableNames(variables));
   SN_ASSIGN_OR_RETURN(const Syntax syntax, ParseSyntax(text, variables, kDeepestCanonicalNesting));
   return Formula(syntax, variables);
 }
 
 Formula Formula::Compose(const Formula& outer, const Formula& inner) {
+  const FloatEnvironment environment;
   Syntax syntax =
       Chain(ParseSyntax(inner.text_, inner.variables_, kDeepestCanonicalNesting).value(),
             ParseSyntax(outer.text_, outer.variables_, kDeepestCanonicalNesting).value());

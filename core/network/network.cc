@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/network/mapped.h"
+#include "core/numeric/float_environment.h"
 #include "core/text.h"
 
 namespace simplexnet {
@@ -46,6 +47,7 @@ absl::Status BadPoint(const Problem& problem, int64_t row, std::span<const doubl
 absl::Status EvaluateHere(const Network& network, std::span<const double> points,
                           std::span<double> values, std::span<double> jacobians,
                           const EvaluateOptions& options) {
+  const FloatEnvironment environment;
   const size_t n = network.inputs();
   const size_t row = network.input_map || network.output_map
                          ? EvaluateMapped(network, points, values, jacobians, options.outside)

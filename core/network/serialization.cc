@@ -10,6 +10,7 @@
 #include "core/network/mapped.h"
 #include "core/network/mesh_evaluator.h"
 #include "core/network/sections.h"
+#include "core/numeric/float_environment.h"
 #include "core/problem/json.h"
 #include "core/problem/space.h"
 #include "core/status_macros.h"
@@ -236,6 +237,7 @@ auto FromBytes(std::string_view file, const Read& read) {
 }  // namespace
 
 NetworkSummary Summarize(const Network& network, std::string_view note) {
+  const FloatEnvironment environment;
   const Complex& mesh = network.map().mesh;
   return {.problem = network.problem,
           .certificate = network.certificate,
@@ -265,6 +267,7 @@ absl::StatusOr<NetworkSummary> ReadSummary(ByteSource source, uint64_t size) {
 }
 
 absl::StatusOr<StoredNetwork> ReadNetwork(ByteSource source, uint64_t size) {
+  const FloatEnvironment environment;
   SectionReader reader(source, size);
   SN_ASSIGN_OR_RETURN(NetworkSummary summary, ReadHead(reader));
   const int n = summary.inputs, m = summary.outputs;

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "core/build/compact/compact.h"
 #include "core/formula/formula.h"
+#include "core/numeric/float_environment.h"
 #include "core/problem/space.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
@@ -220,6 +221,7 @@ absl::Status CheckSampledName(const std::string& name) {
 }
 
 absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
+  const FloatEnvironment environment;
   if (Dimension(problem.domain) == 0 && problem.variables.empty()) {
     return Invalid("the domain is missing; give each variable a range, such as x=0:1");
   }
@@ -256,6 +258,7 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
 }
 
 std::string NetworkId(const Problem& canonical) {
+  const FloatEnvironment environment;
   const Problem& p = canonical;
   Encoder encoder;
   encoder.Add(kBuilderVersion, p.formula, p.variables, p.domain, p.tolerance.absolute,

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/numeric/float_environment.h"
 
 namespace simplexnet {
 namespace {
@@ -179,6 +180,7 @@ Problem GetProblem(const Json& json) {
 }  // namespace
 
 std::string ProblemToJson(const Problem& problem) {
+  const FloatEnvironment environment;
   Json json = Json::object();
   Put(json, "formula", problem.formula);
   PutSpace(json, problem.domain, problem.variables);
@@ -210,6 +212,7 @@ std::string ProblemToJson(const Problem& problem) {
 }
 
 absl::StatusOr<Problem> ProblemFromJson(std::string_view json) {
+  const FloatEnvironment environment;
   const auto refuse = [](const std::exception& error) {
     return absl::InvalidArgumentError(
         absl::StrCat("not a problem in JSON: ", std::string(error.what()).substr(0, 200)));

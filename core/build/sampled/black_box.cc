@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "core/build/refinement.h"
+#include "core/numeric/float_environment.h"
 #include "core/problem/space.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
@@ -14,6 +15,7 @@ namespace simplexnet {
 
 absl::Status CheckSample(const Problem& problem, std::span<const double> point,
                          std::span<const double> value) {
+  const FloatEnvironment environment;
   for (const double y : value) {
     if (std::abs(y) < 1e300) continue;
     return Invalid("the function gave ", std::isnan(y) ? "NaN" : FormatNumber(y), " at (",
@@ -44,6 +46,7 @@ absl::Status BlackBox::Fetch() {
   const size_t count = samples_.size() - samples_.answered();
   if (count == 0) return absl::OkStatus();
   const auto values = oracle_.evaluate(samples_.point(samples_.answered(), count));
+  FloatEnvironment::Reset();
   if (values.ok()) return Accept(*values, count);
   if (!absl::IsResourceExhausted(values.status())) return values.status();
   return absl::ResourceExhaustedError(absl::StrCat(

@@ -9,6 +9,7 @@
 #include "core/build/refinement.h"
 #include "core/build/sampled/declared.h"
 #include "core/build/sampled/estimator.h"
+#include "core/numeric/float_environment.h"
 #include "core/problem/canonical.h"
 #include "core/problem/space.h"
 #include "core/status_macros.h"
@@ -171,6 +172,7 @@ absl::StatusOr<Network> BuildEstimated(BlackBox& f) {
 
 absl::StatusOr<Network> BuildFromSamples(const Problem& problem, const Oracle& oracle,
                                          const BuildOptions& options) {
+  const FloatEnvironment environment;
   if (!problem.sampled) return Invalid("a build from samples needs a sampled function's name");
   SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, options.limits));
   const Tolerance& tolerance = canonical.tolerance;
@@ -181,7 +183,9 @@ absl::StatusOr<Network> BuildFromSamples(const Problem& problem, const Oracle& o
                    "; choose a larger tolerance");
   }
   sampled::BlackBox f(canonical, oracle, options);
-  return canonical.sampled->declared() ? sampled::BuildDeclared(f) : sampled::BuildEstimated(f);
+  const auto build =
+      canonical.sampled->declared() ? sampled::BuildDeclared : sampled::BuildEstimated;
+  return FloatEnvironment::WithTasks([&] { return build(f); });
 }
 
 }  // namespace simplexnet
