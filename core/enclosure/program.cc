@@ -8,6 +8,9 @@
 namespace simplexnet {
 namespace {
 
+// Half of a double's digits.
+constexpr double kVagueWidth = 0x1p-26;
+
 // Whether the instruction is defined, and does not jump, on these arguments.
 bool IsRegular(const Instruction& in, Interval a, Interval b, Interval result) {
   switch (in.kind) {
@@ -89,7 +92,10 @@ class Compiler {
   int Emit(const Instruction& in) {
     if (const auto a = Constant(in.a), b = Constant(in.b); a && b) {
       const Interval result = Apply(in, *a, *b);
-      if (IsRegular(in, *a, *b, result)) return Push({.constant = result});
+      const bool lost_digits = code_[in.a].lost_digits || code_[in.b].lost_digits ||
+                               result.width() > kVagueWidth * std::max(1.0, result.mignitude());
+      if (IsRegular(in, *a, *b, result))
+        return Push({.constant = result, .lost_digits = lost_digits});
     }
     return Push(in);
   }
@@ -114,6 +120,7 @@ class Compiler {
 
   int Multiply(int a, int b) {
     if (a == b) return Square(a);
+    if (Constant(a) && Constant(b)) return Emit({Kind::kMultiply, a, b});
     if (const auto factor = Constant(a)) return Scale(b, *factor);
     if (const auto factor = Constant(b)) return Scale(a, *factor);
     return Emit({Kind::kMultiply, a, b});

@@ -37,6 +37,7 @@ struct Instruction {
   bool strict = false;
   bool not_negative = false;  // Proven by algebra.
   bool tighten = false;       // Its range matters, and interval arithmetic may overestimate it.
+  bool lost_digits = false;   // A constant that was folded from one as vague as 1e16 + 1 - 1e16.
 };
 
 // A tape with its constants folded and its operations specialised. Instruction i fills slot i.

@@ -58,7 +58,8 @@ void RoundingEdge::Start(const Region& region) {
 }
 
 RoundingEdge::Value RoundingEdge::value(int slot, int vertex) const {
-  if (program_.IsConstant(slot)) return {program_.code[slot].constant};
+  const Instruction& in = program_.code[slot];
+  if (program_.IsConstant(slot)) return {in.constant, in.lost_digits};
   return values_[slot * (vertex_count_ + 1) + vertex];
 }
 

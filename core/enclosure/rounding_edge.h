@@ -31,7 +31,7 @@ class RoundingEdge {
   // A slot at a vertex.
   struct Value {
     Interval range = {0, 0};
-    bool varies = false;  // It depends on an input there.
+    bool varies = false;  // It depends on an input there, or on a constant that lost digits.
   };
 
   void Start(const Region& region);

@@ -41,6 +41,8 @@ TEST(Edges, AWideEnclosureExcusesNothing) {
       {"x+1e-3*sqrt(-x+1e16*x-1e16*x)", 1, 2},
       {"x+1e-3*sqrt(cosh(x)^2-sinh(x)^2-2)", 19, 20},
       {"x+1e-3*sqrt(1e16+1-1e16-1.5)", 0, 1},
+      {"x+sqrt(1e-9*(1e16+1-1e16-1.5))", 0, 1},
+      {"x+sqrt(1e-20*(sin(1e15)-0.9))", 0, 1},
       {"sqrt(x+1e9-1e9-1e-8)", 0, 1},
       {"sqrt(x+1-1-1e-17)", 0, 1},
       {"sqrt(exp(x)-1-1e-16)", 0, 1},
