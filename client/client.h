@@ -35,6 +35,9 @@ struct SampleOptions {
   // Hears, say, that the function has changed. The default prints it on stderr.
   std::function<void(const std::string&)> on_notice;
   CallOptions call;
+  // Any text that changes whenever the function may have, such as its version and parameters. If it
+  // is empty or new, many stored samples are checked before any is reused. Only a hash is sent.
+  std::string fingerprint;
 };
 
 // A client of NetworkService. Thread-safe; copies share one connection.

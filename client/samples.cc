@@ -3,11 +3,13 @@
 #include <chrono>
 #include <cstdio>
 #include <map>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "client/client.h"
 #include "client/connection.h"
 #include "common/printable.h"
+#include "core/sha256.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -29,6 +31,9 @@ class Answers {
     v1::BuildFromSamplesRequest message;
     *message.mutable_start()->mutable_request() = request_;
     message.mutable_start()->set_batch_size(options_.batch_size);
+    if (!options_.fingerprint.empty()) {
+      message.mutable_start()->set_fingerprint(Sha256().Add(options_.fingerprint).Finish());
+    }
     message.mutable_start()->set_max_calls(options_.max_calls > 0
                                                ? std::max<int64_t>(options_.max_calls - calls_, 1)
                                                : options_.max_calls);
@@ -40,9 +45,10 @@ class Answers {
       if (!event.has_batch()) continue;
       // A server that fails on every first batch must not be tried for ever.
       attempt.advanced = ++batches > 2;
-      failure_ = Answer(event.batch());
+      const absl::StatusOr<Row> values = Answer(event.batch());
+      failure_ = values.status();
       if (!failure_.ok()) break;
-      message.mutable_values()->mutable_values()->Assign(values_.begin(), values_.end());
+      message.mutable_values()->mutable_values()->Assign(values->begin(), values->end());
       stream->Write(message);
     }
     if (!failure_.ok()) attempt.context.TryCancel();
@@ -61,6 +67,7 @@ class Answers {
 
  private:
   // The last answer of a broken stream may not have been stored, so it is kept for the next.
+  // Without a fingerprint all answers are, since the server will check many of them.
   void Hold() {
     if (values_.empty()) return;
     const size_t count = points_.size() / n_, m = values_.size() / count;
@@ -68,37 +75,53 @@ class Answers {
       held_[Row(&points_[i * n_], &points_[i * n_] + n_)] =
           Row(&values_[i * m], &values_[i * m] + m);
     }
+    points_.clear();
+    values_.clear();
   }
 
-  absl::Status Answer(const v1::BuildFromSamplesResponse::Batch& batch) {
+  absl::StatusOr<Row> Answer(const v1::BuildFromSamplesResponse::Batch& batch) {
     if (options_.on_progress) options_.on_progress(batch.progress(), calls_);
-    points_.assign(batch.points().begin(), batch.points().end());
-    values_.clear();
-    std::span<const double> left = points_;
-    for (; !left.empty() && !held_.empty(); left = left.subspan(n_)) {
-      const auto found = held_.find(Row(left.data(), left.data() + n_));
-      if (found == held_.end()) break;
-      values_.insert(values_.end(), found->second.begin(), found->second.end());
+    Row unknown;
+    std::vector<const Row*> rows;  // Null where the function is needed.
+    for (auto point = batch.points().begin(); point < batch.points().end(); point += n_) {
+      const auto found = held_.empty() ? held_.end() : held_.find(Row(point, point + n_));
+      rows.push_back(found == held_.end() ? nullptr : &found->second);
+      if (rows.back() == nullptr) unknown.insert(unknown.end(), point, point + n_);
     }
-    if (left.empty()) return absl::OkStatus();
+    Row fresh, values;
+    if (!unknown.empty()) {
+      SN_ASSIGN_OR_RETURN(fresh, Evaluate(unknown, batch.timeout_seconds()));
+    }
+    const size_t m = unknown.empty() ? 0 : fresh.size() * n_ / unknown.size();
+    const double* next = fresh.data();
+    for (const Row* held : rows) {
+      const std::span<const double> row =
+          held != nullptr ? std::span(*held) : std::span(std::exchange(next, next + m), m);
+      values.insert(values.end(), row.begin(), row.end());
+    }
+    if (!options_.fingerprint.empty()) points_.clear(), values_.clear();
+    points_.insert(points_.end(), unknown.begin(), unknown.end());
+    values_.insert(values_.end(), fresh.begin(), fresh.end());
+    return values;
+  }
 
+  absl::StatusOr<Row> Evaluate(const Row& points, double timeout_seconds) {
     const auto start = std::chrono::steady_clock::now();
-    SN_ASSIGN_OR_RETURN(const Row values, function_(left));
-    const size_t count = left.size() / n_;
+    SN_ASSIGN_OR_RETURN(Row values, function_(points));
+    const size_t count = points.size() / n_;
     calls_ += static_cast<int64_t>(count);
     if (values.empty() || values.size() % count != 0) {
       return absl::InvalidArgumentError(absl::StrCat("the function gave ", values.size(),
                                                      " numbers for ", count,
                                                      " points; it must give a row for each"));
     }
-    values_.insert(values_.end(), values.begin(), values.end());
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    if (time.count() >= batch.timeout_seconds()) {
+    if (time.count() >= timeout_seconds) {
       late_ = absl::DeadlineExceededError(absl::StrCat(
           "a batch of ", count, " points took longer than the server's --max-sample-seconds (",
-          batch.timeout_seconds(), "); raise that, or choose a smaller batch size"));
+          timeout_seconds, "); raise that, or choose a smaller batch size"));
     }
-    return absl::OkStatus();
+    return values;
   }
 
   void Notify(const std::string& notice) const {
@@ -111,7 +134,7 @@ class Answers {
   const SampleOptions& options_;
   const size_t n_;
   int64_t calls_ = 0;
-  Row points_, values_;  // Of the last batch.
+  Row points_, values_;  // What Hold will keep.
   std::map<Row, Row> held_;
   absl::Status failure_, late_;  // On this side.
   v1::BuildNetworkResponse result_;

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/arguments.h"
 #include "client/cli/eval.h"
+#include "client/cli/fingerprint.h"
 #include "client/cli/program.h"
 #include "client/cli/report.h"
 #include "client/cli/request.h"
@@ -91,8 +92,9 @@ class Session {
     }
     if (!flags.decimal.empty()) program.rows.decimal = flags.decimal[0];
     if (request.tolerances_size() > 1) program.rows.width = request.tolerances_size();
-    return client_.BuildFromSamples(request, program,
-                                    {flags.max_calls, flags.batch_size, show, {}, call_});
+    return client_.BuildFromSamples(
+        request, program,
+        {flags.max_calls, flags.batch_size, show, {}, call_, FingerprintOf(flags.command)});
   }
 
   absl::Status Build(const v1::BuildNetworkRequest& request) const {

@@ -86,9 +86,9 @@ absl::Status SampleCalls::Build(grpc::ServerContext& context, Stream& stream) {
   SN_ASSIGN_OR_RETURN(const Registry::Order order, registry_.Check(std::move(problem)));
 
   const double begin = SteadySeconds();
-  SN_ASSIGN_OR_RETURN(
-      Network network,
-      builder_.Build(order.problem, {start.max_calls(), start.batch_size(), patience_}, caller));
+  SN_ASSIGN_OR_RETURN(Network network,
+                      builder_.Build(order.problem, start.fingerprint(),
+                                     {start.max_calls(), start.batch_size(), patience_}, caller));
   SN_ASSIGN_OR_RETURN(const Built built,
                       registry_.Keep(std::move(network), SteadySeconds() - begin));
   v1::BuildFromSamplesResponse last;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 #include <string>
@@ -37,34 +38,33 @@ struct InterviewLimits {
 // Gets a function's values: from the stored samples if it can, and else from the caller.
 class Interview {
  public:
-  // All references must outlive this object.
-  Interview(const Problem& problem, const InterviewLimits& limits, SampleStore::Series& series,
-            Respondent& caller);
-
-  // Asks again for a few stored samples. If they have changed, it says so and starts a new series.
-  absl::Status Recheck();
-
-  // As Oracle::evaluate. New values are stored as they arrive.
-  absl::StatusOr<std::vector<double>> Evaluate(std::span<const double> points,
-                                               const Progress& progress);
-
-  int64_t calls_left() const { return max_calls_ - calls_; }
-
- private:
   using Sink = absl::FunctionRef<absl::Status(std::span<const double> points,
                                               std::span<const double> values)>;
+
+  // All references must outlive this object.
+  Interview(const Problem& problem, const InterviewLimits& limits, Respondent& caller);
+
+  // As Oracle::evaluate. New values are stored as they arrive.
+  absl::StatusOr<std::vector<double>> Evaluate(SampleStore::Series& series,
+                                               std::span<const double> points,
+                                               const Progress& progress);
 
   // Passes on the sound rows of each answer. `outputs` is 0 if any count will do.
   absl::Status AskBatch(std::span<const double> points, size_t outputs, const Progress& progress,
                         Sink sink);
-  // Says how one of the samples at `points` differs from `values`, or nothing.
-  std::string Change(std::span<const double> points, std::span<const double> values) const;
+  absl::Status Tell(const std::string& notice) { return caller_.Tell(notice); }
 
+  int64_t calls_left() const { return max_calls_ - calls_; }
+  // The most points that the next batch may have.
+  int64_t batch_size() const { return std::min(pace_.batch_size(), calls_left()); }
+  // The error for when no calls are left.
+  absl::Status CapReached(size_t stored) const;
+
+ private:
   const Problem& problem_;
   const size_t n_;
   const int64_t max_calls_;
   Pace pace_;
-  SampleStore::Series& series_;
   Respondent& caller_;
   int64_t calls_ = 0;
 };

@@ -4,8 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/build/sampled/sampled.h"
+#include "core/sha256.h"
 #include "core/status_macros.h"
 #include "server/clock.h"
+#include "server/samples/recheck.h"
 
 namespace simplexnet {
 namespace {
@@ -34,11 +36,13 @@ class Turn {
 
 }  // namespace
 
-absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const InterviewLimits& limits,
-                                             Respondent& caller) {
-  SN_ASSIGN_OR_RETURN(const auto series, store_.Open(problem));
-  Interview interview(problem, limits, *series, caller);
-  SN_RETURN_IF_ERROR(interview.Recheck());
+absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const std::string& fingerprint,
+                                             const InterviewLimits& limits, Respondent& caller) {
+  Interview interview(problem, limits, caller);
+  // A caller may have put a secret in its fingerprint.
+  const std::string digest = fingerprint.empty() ? "" : Sha256().Add(fingerprint).Finish();
+  SN_ASSIGN_OR_RETURN(const Rechecked rechecked, Recheck(problem, digest, store_, interview));
+  SampleStore::Series& series = *rechecked.series;
 
   Turn turn(turns_);
   Progress progress = {"sampling"};
@@ -54,7 +58,7 @@ absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const Inter
   Oracle oracle;
   oracle.most_points = std::min<int64_t>(
       options_.max_samples,
-      series->samples().size() + std::min(interview.calls_left(), options_.max_samples));
+      series.samples().size() + std::min(interview.calls_left(), options_.max_samples));
   oracle.evaluate = [&](std::span<const double> points) -> absl::StatusOr<std::vector<double>> {
     used += points.size() / problem.variables.size();
     if (used > std::min<int64_t>(options_.max_samples, Oracle().most_points)) {
@@ -62,11 +66,13 @@ absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const Inter
           "the build needs more samples than --max-samples allows (", options_.max_samples, ")"));
     }
     turn.Yield();
-    SN_ASSIGN_OR_RETURN(std::vector<double> values, interview.Evaluate(points, progress));
+    SN_ASSIGN_OR_RETURN(std::vector<double> values, interview.Evaluate(series, points, progress));
     SN_RETURN_IF_ERROR(turn.Take(caller));
     return values;
   };
-  return BuildFromSamples(problem, oracle, options);
+  Problem with_drift = problem;
+  with_drift.sampled->noise = rechecked.noise;
+  return BuildFromSamples(with_drift, oracle, options);
 }
 
 }  // namespace simplexnet

@@ -14,9 +14,9 @@ class SampleBuilder {
   SampleBuilder(const ServerOptions& options, SampleStore& store)
       : options_(options), store_(store), turns_(options.concurrent_builds) {}
 
-  // `problem` is canonical and has a sampled function.
-  absl::StatusOr<Network> Build(const Problem& problem, const InterviewLimits& limits,
-                                Respondent& caller);
+  // `problem` is canonical and has a sampled function. `fingerprint` is the caller's, if any.
+  absl::StatusOr<Network> Build(const Problem& problem, const std::string& fingerprint,
+                                const InterviewLimits& limits, Respondent& caller);
 
  private:
   const ServerOptions options_;

@@ -14,7 +14,9 @@ namespace simplexnet {
 namespace {
 
 // A file's id is a hash of the name, then a random number for the series, then a hash of the file.
-constexpr size_t kNameDigits = 14, kSeriesDigits = kNameDigits + 8;
+// In a receipt's, the start of its fingerprint comes before that, so that few files are read to
+// find it.
+constexpr size_t kNameDigits = 14, kSeriesDigits = kNameDigits + 8, kFingerprintDigits = 4;
 constexpr int64_t kSmallFileBytes = 1 << 20;
 constexpr size_t kMostSmallFiles = 64;
 
@@ -35,18 +37,38 @@ std::string DomainDigest(const Problem& problem) {
       .Finish();
 }
 
-}  // namespace
+std::string ReceiptPrefix(const std::string& series, const std::string& fingerprint) {
+  return series + fingerprint.substr(0, kFingerprintDigits);
+}
 
-absl::StatusOr<std::unique_ptr<SampleStore::Series>> SampleStore::Open(const Problem& problem) {
-  const Segment head = {.name = problem.sampled->name,
-                        .domain = DomainDigest(problem),
-                        .inputs = static_cast<uint32_t>(problem.variables.size())};
+// Reads again while another process merges files away.
+auto UntilSteady(const auto& read) -> decltype(read()) {
   for (int tries = 0; tries < 5; ++tries) {
-    auto series = std::make_unique<Series>(*this, head);
-    SN_ASSIGN_OR_RETURN(const bool whole, Load(*series));
-    if (whole) return series;
+    if (auto result = read(); !absl::IsNotFound(result.status())) return result;
   }
   return absl::UnavailableError("the stored samples keep changing; try again later");
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<SampleStore::Version>> SampleStore::Versions(
+    const Problem& problem, const std::string& fingerprint) {
+  return UntilSteady([&] { return FindVersions(problem, fingerprint); });
+}
+
+absl::StatusOr<std::unique_ptr<SampleStore::Series>> SampleStore::Open(const Version& version) {
+  return UntilSteady([&] { return Load(version); });
+}
+
+std::unique_ptr<SampleStore::Series> SampleStore::Create(const Problem& problem,
+                                                         uint32_t generation) {
+  const Segment head = {.name = problem.sampled->name,
+                        .domain = DomainDigest(problem),
+                        .generation = generation,
+                        .inputs = static_cast<uint32_t>(problem.variables.size())};
+  // Two callers who start at once may have different functions, so they must not share a series.
+  return std::make_unique<Series>(
+      *this, head, absl::StrFormat("%s%08x", NamePrefix(head.name), std::random_device()()));
 }
 
 absl::StatusOr<std::optional<Segment>> SampleStore::Read(const Id& id, bool whole) {
@@ -58,44 +80,57 @@ absl::StatusOr<std::optional<Segment>> SampleStore::Read(const Id& id, bool whol
   return std::nullopt;
 }
 
-absl::StatusOr<bool> SampleStore::Load(Series& series) {
-  SN_ASSIGN_OR_RETURN(std::vector<Store::Entry> files, FilesOf(store_, series.head_.name));
-  std::string seen, latest;
+absl::StatusOr<std::vector<SampleStore::Version>> SampleStore::FindVersions(
+    const Problem& problem, const std::string& fingerprint) {
+  SN_ASSIGN_OR_RETURN(const std::vector<Store::Entry> files,
+                      FilesOf(store_, problem.sampled->name));
+  std::vector<Version> versions;
   for (const Store::Entry& file : files) {
     const std::string prefix = file.id.text().substr(0, kSeriesDigits);
-    if (prefix == seen) continue;
-    const auto read = Read(file.id, false);
-    if (absl::IsNotFound(read.status())) return false;
-    SN_ASSIGN_OR_RETURN(const std::optional<Segment> head, read);
-    if (!head) continue;
-    seen = prefix;
-    if (head->name != series.head_.name || head->domain != series.head_.domain) continue;
-    if (!latest.empty() && head->generation <= series.head_.generation) continue;
-    latest = series.prefix_ = prefix;
-    series.head_ = *head;
+    if (versions.empty() || versions.back().prefix != prefix) {
+      SN_ASSIGN_OR_RETURN(const std::optional<Segment> head, Read(file.id, false));
+      if (!head) continue;
+      versions.push_back({*head, prefix});
+    }
+    if (fingerprint.empty() || file.size != ReceiptBytes(versions.back().head.outputs) ||
+        !file.id.text().starts_with(ReceiptPrefix(prefix, fingerprint))) {
+      continue;
+    }
+    SN_ASSIGN_OR_RETURN(const std::optional<Segment> whole, Read(file.id, true));
+    versions.back().has_fingerprint |= whole && whole->receipt &&
+                                       whole->receipt->fingerprint == fingerprint &&
+                                       whole->receipt->coverage != Receipt::Coverage::kTooFew;
   }
-  if (latest.empty()) return true;
+  const std::string domain = DomainDigest(problem);
+  std::erase_if(versions, [&](const Version& version) {
+    return version.head.name != problem.sampled->name || version.head.domain != domain;
+  });
+  std::ranges::stable_sort(versions, std::greater(),
+                           [](const Version& version) { return version.head.generation; });
+  return versions;
+}
 
-  std::erase_if(files,
-                [&](const Store::Entry& file) { return !file.id.text().starts_with(latest); });
+absl::StatusOr<std::unique_ptr<SampleStore::Series>> SampleStore::Load(const Version& version) {
+  SN_ASSIGN_OR_RETURN(const Id prefix, Id::Parse(version.prefix));
+  SN_ASSIGN_OR_RETURN(std::vector<Store::Entry> files, store_.List({.prefix = prefix}));
   std::ranges::stable_sort(files, std::greater(), &Store::Entry::size);
-  const size_t n = series.head_.inputs, m = series.head_.outputs;
+  auto series = std::make_unique<Series>(*this, version.head, version.prefix);
+  const size_t n = version.head.inputs, m = version.head.outputs;
   for (const Store::Entry& file : files) {
-    const auto read = Read(file.id, true);
-    if (absl::IsNotFound(read.status())) return false;
-    SN_RETURN_IF_ERROR(read.status());
-    const std::optional<Segment>& segment = *read;
+    SN_ASSIGN_OR_RETURN(const std::optional<Segment> segment, Read(file.id, true));
     if (!segment || segment->inputs != n || segment->outputs != m) continue;
     for (size_t i = 0; i < segment->count; ++i) {
-      series.samples_->Add({&segment->points[i * n], n}, {&segment->values[i * m], m});
+      series->samples_.Add({&segment->points[i * n], n}, {&segment->values[i * m], m});
     }
-    if (file.size < kSmallFileBytes) {
-      series.small_files_.push_back(file.id);
+    if (segment->receipt) {
+      series->receipts_.push_back(*segment->receipt);
+    } else if (file.size < kSmallFileBytes) {
+      series->small_files_.push_back(file.id);
     } else {
-      series.first_small_ = series.samples_->size();
+      series->first_small_ = series->samples_.size();
     }
   }
-  return true;
+  return series;
 }
 
 absl::StatusOr<SampleStore::Page> SampleStore::List(const Id& after, size_t most_names) {
@@ -133,37 +168,44 @@ absl::Status SampleStore::Delete(const std::string& name) {
   return absl::OkStatus();
 }
 
-SampleStore::Series::Series(SampleStore& store, Segment head)
-    : store_(store), head_(std::move(head)) {
-  Restart();
-}
-
-void SampleStore::Series::Restart() {
-  ++head_.generation;
-  // Two callers who start at once may have different functions, so they must not share a series.
-  prefix_ = absl::StrFormat("%s%08x", NamePrefix(head_.name), std::random_device()());
-  samples_ = std::make_unique<SampleSet>(head_.inputs);
-  small_files_.clear();
-  first_small_ = 0;
-}
+SampleStore::Series::Series(SampleStore& store, Segment head, std::string prefix)
+    : store_(store), head_(std::move(head)), prefix_(std::move(prefix)), samples_(head_.inputs) {}
 
 absl::Status SampleStore::Series::CheckRoom(size_t count) {
-  return store_.quota_.CheckRoom(
-      SegmentBytes(count * (head_.inputs + std::max<size_t>(samples_->outputs(), 1))));
+  const size_t m = std::max<size_t>(samples_.outputs(), 1);
+  return store_.quota_.CheckRoom(SegmentBytes(count * (head_.inputs + m)) +
+                                 (pending_ ? ReceiptBytes(m) : 0));
+}
+
+absl::Status SampleStore::Series::Record(Receipt receipt) {
+  Segment segment = head_;
+  segment.count = 0;
+  receipt.gaps.resize(head_.outputs);
+  segment.receipt = receipt;
+  SN_RETURN_IF_ERROR(Put(ReceiptPrefix(prefix_, receipt.fingerprint), segment).status());
+  receipts_.push_back(std::move(receipt));
+  return absl::OkStatus();
+}
+
+void SampleStore::Series::RecordBeforeAppend(Receipt receipt) {
+  receipt.adds_samples = true;
+  pending_ = std::move(receipt);
 }
 
 absl::Status SampleStore::Series::Append(std::span<const double> points,
                                          std::span<const double> values) {
   if (points.empty()) return absl::OkStatus();
-  const size_t first = samples_->size(), n = head_.inputs, count = points.size() / n;
-  const size_t m = values.size() / count;
+  const size_t first = samples_.size(), n = head_.inputs, count = points.size() / n;
+  const size_t m = head_.outputs = values.size() / count;
+  if (pending_) SN_RETURN_IF_ERROR(Record(*pending_));
+  pending_.reset();
   for (size_t i = 0; i < count; ++i)
-    samples_->Add(points.subspan(i * n, n), values.subspan(i * m, m));
+    samples_.Add(points.subspan(i * n, n), values.subspan(i * m, m));
   SN_ASSIGN_OR_RETURN(const Id id, Write(first));
   small_files_.push_back(id);
-  if (SegmentBytes((samples_->size() - first_small_) * (n + m)) >= 2 * kSmallFileBytes) {
+  if (SegmentBytes((samples_.size() - first_small_) * (n + m)) >= 2 * kSmallFileBytes) {
     small_files_.clear();
-    first_small_ = samples_->size();
+    first_small_ = samples_.size();
   } else if (small_files_.size() >= kMostSmallFiles) {
     Merge();
   }
@@ -172,15 +214,18 @@ absl::Status SampleStore::Series::Append(std::span<const double> points,
 
 absl::StatusOr<Id> SampleStore::Series::Write(size_t first) {
   Segment segment = head_;
-  segment.outputs = samples_->outputs();
-  segment.count = samples_->size() - first;
-  const auto points = samples_->point(first, segment.count);
-  const auto values = samples_->value(first, segment.count);
+  segment.count = samples_.size() - first;
+  const auto points = samples_.point(first, segment.count);
+  const auto values = samples_.value(first, segment.count);
   segment.points.assign(points.begin(), points.end());
   segment.values.assign(values.begin(), values.end());
+  return Put(prefix_, segment);
+}
+
+absl::StatusOr<Id> SampleStore::Series::Put(const std::string& prefix, const Segment& segment) {
   const std::string bytes = EncodeSegment(segment);
   SN_ASSIGN_OR_RETURN(Id id,
-                      Id::Parse((prefix_ + Sha256().Add(bytes).Finish()).substr(0, Id::kDigits)));
+                      Id::Parse((prefix + Sha256().Add(bytes).Finish()).substr(0, Id::kDigits)));
   SN_RETURN_IF_ERROR(
       store_.quota_.Put(id, bytes.size(), [&](File& file) { return file.Append(bytes); }));
   return id;

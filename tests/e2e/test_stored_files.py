@@ -30,8 +30,11 @@ def test_networks_evaluate_and_export(stored):
         assert stored.download(network["id"], "net.safetensors").stat().st_size > 0
 
 
-def test_samples_are_not_asked_for_again(stored):
+def test_samples_are_checked_once_and_reused(stored):
     (samples,) = stored.json("samples")["samples"]
     arguments = ["--name", samples["name"], "--domain", "x=0:1,y=0:1", "--tolerance", 0.1, "--curvature", 1]
-    stored("build", "--command", f"tee -a asked | {DRUM}", *arguments)
-    assert len((stored.folder / "asked").read_text().splitlines()) == 16 < int(samples["sample_count"])
+    for most in (int(samples["sample_count"]), 16):
+        (stored.folder / "asked").write_text("")
+        assert "changed" not in stored("build", "--command", f"tee -a asked | {DRUM}", *arguments).stderr
+        assert 16 <= len((stored.folder / "asked").read_text().splitlines()) <= most
+        assert stored.json("samples")["samples"][0]["sample_count"] == samples["sample_count"]

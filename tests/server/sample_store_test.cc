@@ -10,10 +10,14 @@ namespace {
 
 class SampleStoreTest : public testing::Test {
  protected:
+  static Problem Named(const std::string& name = "f", double upper = 1) {
+    return {.variables = {"x"}, .domain = Box{{0}, {upper}}, .sampled = SampledFunction{name}};
+  }
+
+  // The latest version, or a new one.
   std::unique_ptr<SampleStore::Series> Open(const std::string& name = "f", double upper = 1) {
-    const Problem problem = {
-        .variables = {"x"}, .domain = Box{{0}, {upper}}, .sampled = SampledFunction{name}};
-    return store_.Open(problem).value();
+    const auto versions = store_.Versions(Named(name, upper), "").value();
+    return versions.empty() ? store_.Create(Named(name, upper), 1) : store_.Open(versions[0]).value();
   }
 
   static absl::Status Append(SampleStore::Series& series, double x) {
@@ -57,8 +61,7 @@ TEST_F(SampleStoreTest, NamesBoxesVersionsAndRivalsStayApart) {
   EXPECT_EQ(Open()->samples().size(), 1);
   EXPECT_EQ(Open("g")->samples().size(), 0);
   EXPECT_EQ(Open("f", 2)->samples().size(), 0);
-  first->Restart();
-  ASSERT_TRUE(Append(*first, 3).ok() && Append(*Open("g"), 4).ok());
+  ASSERT_TRUE(Append(*store_.Create(Named(), 2), 3).ok() && Append(*Open("g"), 4).ok());
   EXPECT_EQ(Open()->samples().point(0)[0], 3);
 
   const SampleStore::Page one = store_.List({}, 1).value(), two = store_.List(one.next, 1).value();
@@ -66,6 +69,30 @@ TEST_F(SampleStoreTest, NamesBoxesVersionsAndRivalsStayApart) {
   EXPECT_EQ(two.next, Id());
   ASSERT_TRUE(store_.Delete("f").ok());
   EXPECT_EQ(Files().size(), 1);
+}
+
+TEST_F(SampleStoreTest, AReceiptOutlastsMergesAndADamagedOneVouchesForNothing) {
+  const std::string fingerprint(64, 'a'), similar = fingerprint.substr(1) + "b";
+  const auto known = [&](const std::string& text) {
+    return store_.Versions(Named(), text).value().at(0).has_fingerprint;
+  };
+  const auto series = Open();
+  series->RecordBeforeAppend({.fingerprint = fingerprint, .coverage = Receipt::Coverage::kAll});
+  EXPECT_TRUE(Files().empty());
+  ASSERT_TRUE(Append(*series, 0).ok());
+  const auto reopened = Open();
+  for (int i = 1; i < 100; ++i) ASSERT_TRUE(Append(*reopened, i).ok());
+  ASSERT_TRUE(reopened->Record({.fingerprint = similar, .checked = 20}).ok());
+  EXPECT_TRUE(known(fingerprint));
+  EXPECT_FALSE(known(similar));
+  EXPECT_EQ(Open()->receipts().size(), 2);
+
+  for (const Store::Entry& file : Files()) {
+    if (file.size != ReceiptBytes(1)) continue;
+    disk_.node("samples/" + file.id.text() + ".simplexnet").bytes.back() ^= 1;
+  }
+  EXPECT_FALSE(known(fingerprint));
+  EXPECT_EQ(Open()->samples().size(), 100);
 }
 
 TEST_F(SampleStoreTest, AFullDiskLosesNothingStored) {

@@ -10,6 +10,7 @@ from tqdm.auto import tqdm
 
 from simplexnet._connection import Attempt, Connection, Tls, is_local, open_channel, tls_from_environment
 from simplexnet._errors import Error, printable
+from simplexnet._fingerprint import fingerprint_of
 from simplexnet._network import Network
 from simplexnet._private_server import PrivateServer
 from simplexnet._request import BuildOptions, Domain, make_request
@@ -83,8 +84,8 @@ class Client:
         request.detach = detach
         response: service_pb2.BuildNetworkResponse | service_pb2.WatchBuildResponse
         if callable(formula):
-            sampler = Sampler(formula, request, sampling)
-            with _progress_bar(progress) as show:
+            with fingerprint_of(formula) as fingerprint, _progress_bar(progress) as show:
+                sampler = Sampler(formula, fingerprint, request, sampling)
                 response = self._connection.call(lambda attempt: sampler.converse(attempt, show))
         elif sampling:
             raise TypeError(f"{min(sampling)!r} goes with a function, not with a formula")

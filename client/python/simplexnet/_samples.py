@@ -67,7 +67,11 @@ class Sampler:
     """One build, over as many streams as it takes."""
 
     def __init__(
-        self, function: Callable[..., Any], request: network_pb2.BuildNetworkRequest, options: dict[str, Any]
+        self,
+        function: Callable[..., Any],
+        fingerprint: str,
+        request: network_pb2.BuildNetworkRequest,
+        options: dict[str, Any],
     ) -> None:
         self._function = function
         self._executor: Executor | None = options.get("executor")
@@ -77,7 +81,9 @@ class Sampler:
         self._max_calls: int | None = options.get("max_calls")
         if self._max_calls is not None and self._max_calls < 1:
             raise ValueError("max_calls must be at least 1")
-        self._start = Message.Start(request=request, batch_size=options.get("batch_size"))
+        self._start = Message.Start(
+            request=request, fingerprint=fingerprint, batch_size=options.get("batch_size")
+        )
         declared = {key: options.get(key) for key in ("lipschitz", "curvature", "noise")}
         self._start.request.sampled.MergeFrom(
             network_pb2.SampledFunction(name=options.get("name", ""), **declared)
