@@ -110,5 +110,32 @@ TEST_F(ClientTest, BuildsFromACallableAndPassesOnItsFaults) {
   EXPECT_NEAR(value[0], 0.21, 1e-3);
 }
 
+TEST_F(ClientTest, NoticesALocalEditWithOrWithoutAFingerprint) {
+  v1::BuildNetworkRequest request = Request("", 1e-2);
+  int calls = 0, notices = 0;
+  const auto build = [&](double height, const std::string& fingerprint) {
+    calls = notices = 0;
+    const auto function = [&](std::span<const double> points) {
+      std::vector<double> values;
+      for (size_t i = 0; i < points.size(); i += 2, ++calls) {
+        const double x = points[i] - 0.3, y = points[i + 1] - 0.6;
+        values.push_back(x * y + height * std::max(0.01 - x * x - y * y, 0.0));
+      }
+      return values;
+    };
+    const SampleOptions options = {.on_notice = [&](const std::string&) { ++notices; },
+                                   .fingerprint = fingerprint};
+    return client_.BuildFromSamples(request, function, options).value().network().id();
+  };
+  for (const bool labelled : {false, true}) {
+    request.mutable_sampled()->set_name(labelled ? "labelled" : "bare");
+    const std::string old = build(0, labelled ? "old" : "");
+    EXPECT_NE(build(10, labelled ? "new" : ""), old);
+    EXPECT_EQ(notices, 1);
+    EXPECT_EQ(build(0, labelled ? "old" : ""), old);
+    EXPECT_EQ(calls == 16, labelled);
+  }
+}
+
 }  // namespace
 }  // namespace simplexnet
