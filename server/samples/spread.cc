@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstdint>
+#include <utility>
 
 namespace simplexnet {
 namespace {
@@ -12,11 +12,14 @@ namespace {
 // fine mesh those are a tenth of the vertices, which typically come to twice the samples.
 constexpr double kGridCells = 256;
 constexpr size_t kLeastOffGrid = 512, kSamplesPerCheck = 5;
+// Bounds the memory of the cells, at 16 for each sample that is chosen.
+constexpr size_t kMoreHalvings = 4;
+constexpr SampleSet::Index kNone = -1;
 
 // Halves the box along each axis in turn, and gives the sample nearest to each cell's centre.
-std::vector<SampleSet::Index> Central(const SampleSet& samples, const Box& box, size_t most_cells) {
-  const size_t n = samples.inputs(), halvings = std::bit_width(most_cells) - 1;
-  std::vector<SampleSet::Index> nearest(size_t{1} << halvings);
+std::vector<SampleSet::Index> Central(const SampleSet& samples, const Box& box, size_t halvings) {
+  const size_t n = samples.inputs();
+  std::vector<SampleSet::Index> nearest(size_t{1} << halvings, kNone);
   std::vector<double> distances(nearest.size(), HUGE_VAL);
   for (SampleSet::Index i = 0; i < samples.size(); ++i) {
     size_t cell = 0;
@@ -30,7 +33,21 @@ std::vector<SampleSet::Index> Central(const SampleSet& samples, const Box& box, 
     }
     if (distance < distances[cell]) distances[cell] = distance, nearest[cell] = i;
   }
+  std::erase(nearest, kNone);
   return nearest;
+}
+
+// At most `count` samples, one from each cell. Empty cells leave room for smaller ones, so that
+// where samples are sparse all of them are taken.
+std::vector<SampleSet::Index> Even(const SampleSet& samples, const Box& box, size_t count) {
+  const size_t first = std::bit_width(count) - 1;
+  std::vector<SampleSet::Index> best;
+  for (size_t halvings = first; halvings <= first + kMoreHalvings; ++halvings) {
+    std::vector<SampleSet::Index> finer = Central(samples, box, halvings);
+    if (finer.size() > count) break;
+    best = std::move(finer);
+  }
+  return best;
 }
 
 }  // namespace
@@ -49,11 +66,11 @@ std::vector<SampleSet::Index> SpreadOrder(const SampleSet& samples, const Box& b
     if (!taken[i]) order.push_back(i);
     taken[i] = true;
   };
-  // A grid line may be a zero of the change, so a third or more of the choice ignores the cells. It
-  // favours the places where samples are dense.
+  // A grid line may be a zero of the change, so an eighth or more of the choice ignores the cells.
+  // It favours the places where samples are dense.
   const auto extend = [&](size_t count) {
     if (count <= order.size()) return;
-    if (count < samples.size()) std::ranges::for_each(Central(samples, box, 2 * count / 3), take);
+    if (count < samples.size()) std::ranges::for_each(Even(samples, box, count - count / 8), take);
     std::vector<SampleSet::Index> rest;
     for (SampleSet::Index i = 0; i < samples.size(); ++i) {
       if (!taken[i]) rest.push_back(i);

@@ -3,6 +3,7 @@
 import functools
 import os
 import queue
+import shutil
 import subprocess
 import sys
 import types
@@ -12,6 +13,7 @@ import grpc
 import numpy as np
 import pytest
 import simplexnet
+from conftest import ROOT
 from rpc import Client, request, service
 from simplexnet._fingerprint import fingerprint_of
 
@@ -174,6 +176,7 @@ EDITS = {
     "spline": "from scipy.interpolate import CubicSpline\nf = CubicSpline([0, 1, 2], [0, VALUE, 0])",
     "module": "import types\nm = types.ModuleType('m')\nm.h = VALUE\ndef f(p): return m.h",
     "file": "import pathlib\npathlib.Path('h.txt').write_text('VALUE')\ndef f(p): return open('h.txt')",
+    "import": "import pathlib\npathlib.Path('late.py').write_text('h = VALUE')\ndef f(p): import late",
     "variable": "import os\nos.environ['HEIGHT'] = 'VALUE'\ndef f(p): return os.environ['HEIGHT']",
 }
 
@@ -188,6 +191,7 @@ def fingerprint(source):
 @pytest.mark.parametrize("source", EDITS.values(), ids=EDITS)
 def test_a_python_fingerprint_follows_edits_but_not_comments(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("HEIGHT", "")
     one, two = (source.replace("VALUE", value) for value in "12")
     assert fingerprint(one) == fingerprint("# A remark.\n" + one) != fingerprint(two)
@@ -252,3 +256,13 @@ def test_a_command_follows_its_files_and_variables(cli, command, edited):
     assert build("(0)")[1] > 500
     assert build(1)[0] != old
     assert build(0) == (old, 16)
+
+
+def test_a_stored_receipt_is_still_understood(start_server, tmp_path):
+    shutil.copytree(ROOT / "tests/e2e/stored/2", tmp_path / "cache")
+    server = start_server(cache_dir=tmp_path / "cache")
+    (samples,) = Client(server).stub.ListSamples(service.ListSamplesRequest()).samples
+    raw = Raw(server, samples.name)
+    for fingerprint, calls in (("drum 1", 16), ("drum 2", samples.sample_count)):
+        raw(lambda p: p[:, 0] * p[:, 1], fingerprint, 0.1, curvature=1)
+        assert (raw.calls, raw.notices) == (calls, [])

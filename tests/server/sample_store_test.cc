@@ -17,7 +17,8 @@ class SampleStoreTest : public testing::Test {
   // The latest version, or a new one.
   std::unique_ptr<SampleStore::Series> Open(const std::string& name = "f", double upper = 1) {
     const auto versions = store_.Versions(Named(name, upper), "").value();
-    return versions.empty() ? store_.Create(Named(name, upper), 1) : store_.Open(versions[0]).value();
+    return versions.empty() ? store_.Create(Named(name, upper), 1)
+                            : store_.Open(versions[0]).value();
   }
 
   static absl::Status Append(SampleStore::Series& series, double x) {

@@ -1,5 +1,6 @@
 """A digest of what can be seen of a function without calling it."""
 
+import dis
 import functools
 import hashlib
 import os
@@ -74,6 +75,16 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
+def _imported_files(code: CodeType) -> Iterator[str]:
+    """The user's files behind the imports inside a function, which may not have run yet."""
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "IMPORT_NAME":
+            for folder in sys.path:
+                stem = os.path.join(folder, *instruction.argval.split("."))
+                if not stem.startswith(_LIBRARY_FOLDERS):
+                    yield from (stem + ".py", os.path.join(stem, "__init__.py"))
+
+
 class _Digest:
     """Walks from a function to its code, and to all the values and other code that it refers to."""
 
@@ -142,6 +153,7 @@ class _Digest:
                 # File names and line numbers are left out: a notebook changes them on every run.
                 self._add((value.co_code, value.co_names, value.co_exceptiontable))
                 self._names |= dict.fromkeys(value.co_names)
+                self._strings.update(_imported_files(value))
                 return list(value.co_consts)
             case FunctionType():
                 parts: list[object] = [value.__defaults__, value.__kwdefaults__, value.__closure__]
