@@ -86,9 +86,8 @@ absl::StatusOr<std::vector<Id>> Registry::List(const IdRange& range) {
 }
 
 absl::StatusOr<Downloads::Download> Registry::Download(const Id& id, const ExportOptions& options,
-                                                       int64_t offset,
                                                        Downloads::Interrupt interrupt) {
-  absl::StatusOr<Downloads::Download> download = downloads_.Start(id, options, offset, interrupt);
+  absl::StatusOr<Downloads::Download> download = downloads_.Start(id, options, interrupt);
   if (!download.ok()) return Explain(id, download.status());
   return download;
 }

@@ -43,7 +43,7 @@ class Registry {
   absl::StatusOr<std::variant<RecordHead, BuildState>> Describe(const Id& id);
   absl::StatusOr<std::vector<Id>> List(const IdRange& range);
   absl::StatusOr<Downloads::Download> Download(const Id& id, const ExportOptions& options,
-                                               int64_t offset, Downloads::Interrupt interrupt);
+                                               Downloads::Interrupt interrupt);
   absl::Status Delete(const Id& id);
 
   BuildQueue& builds() { return builds_; }

@@ -204,6 +204,8 @@ void AddDownloadFlags(CLI::App& app, DownloadFlags& download) {
   AddChoice(app, "--format", download.format, {"safetensors", "onnx", "c-double", "c-float", "lp"},
             "Overrides the extension");
   app.add_flag("--float", download.single, "Short for --format c-float")->excludes("--format");
+  app.add_flag("--as-built", download.as_built,
+               "Write this very network, even if the file's rounding then misses the tolerance");
   app.add_option("--prefix", download.prefix,
                  "Starts the names in a .h or .lp; the default is the file's stem")
       ->type_name("NAME");

@@ -46,6 +46,7 @@ struct EvalFlags {
 struct DownloadFlags {
   std::string output, format, prefix;
   bool single = false;  // The same as the format "c-float".
+  bool as_built = false;
 };
 
 struct Arguments {

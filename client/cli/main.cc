@@ -128,7 +128,7 @@ class Session {
     SN_ASSIGN_OR_RETURN(const v1::Network network, GetReady());
     request.set_network_id(network.id());
     SN_ASSIGN_OR_RETURN(const auto file, client_.Save(request, path, call_));
-    std::fputs(ToleranceWarning(file, network).c_str(), stderr);
+    std::fputs(SourceNote(file).c_str(), stderr);
     if (IsStandardOutput(path)) return absl::OkStatus();
     return Print(arguments_.json ? ToJson(file) : Describe(file, path, network));
   }

@@ -189,27 +189,17 @@ std::string Describe(const v1::EstimateNetworkResponse& estimate) {
 std::string Describe(const v1::DownloadWeightsResponse& file, const std::string& path,
                      const v1::Network& network) {
   return Line("file", absl::StrCat(path, ", ", FormatBytes(file.size()))) +
-         Line("sha256", file.sha256()) +
+         Line("network", file.source_network_id()) + Line("sha256", file.sha256()) +
          Line("error",
               Bounds(EachOrAll(file.forward_error_bounds(), file.forward_error_bound()), network)) +
          Line("assuming", network.assumption());
 }
 
-std::string ToleranceWarning(const v1::DownloadWeightsResponse& file, const v1::Network& network) {
-  const v1::BuildNetworkRequest& request = network.request();
-  if (request.relative_tolerance() > 0) {
-    return "note: the file's bound is absolute; its own rounding may exceed a relative tolerance\n";
-  }
-  const std::vector<double> tolerances = Tolerances(request);
-  const std::vector<double> bounds =
-      EachOrAll(file.forward_error_bounds(), file.forward_error_bound());
-  for (size_t i = 0; i < std::min(bounds.size(), tolerances.size()); ++i) {
-    if (tolerances[i] == 0 || bounds[i] <= tolerances[i]) continue;
-    return absl::StrCat("warning: in this file's own arithmetic the bound is ",
-                        FormatBound(bounds[i]), ", which exceeds the tolerance ",
-                        FormatNumber(tolerances[i]), "\n");
-  }
-  return "";
+std::string SourceNote(const v1::DownloadWeightsResponse& file) {
+  const std::string& source = file.source_network_id();
+  if (source.empty() || source == file.network_id()) return "";
+  return absl::StrCat("note: the file holds network ", source,
+                      ", which was built with room for the file's rounding\n");
 }
 
 std::string Tabulate(std::span<const v1::Network> networks) {

@@ -16,8 +16,8 @@ std::string Describe(const v1::EstimateNetworkResponse& estimate);
 std::string Describe(const v1::DownloadWeightsResponse& file, const std::string& path,
                      const v1::Network& network);
 
-// Says so if the file, run in its own arithmetic, may miss the tolerance. Otherwise empty.
-std::string ToleranceWarning(const v1::DownloadWeightsResponse& file, const v1::Network& network);
+// Names the network in the file if that is not the one asked for. Otherwise empty.
+std::string SourceNote(const v1::DownloadWeightsResponse& file);
 
 // One line for each network, under a header.
 std::string Tabulate(std::span<const v1::Network> networks);

@@ -219,6 +219,7 @@ absl::StatusOr<v1::DownloadWeightsRequest> MakeDownloadRequest(const DownloadFla
   }
   v1::DownloadWeightsRequest request;
   request.set_format(format->second);
+  request.set_as_built(flags.as_built);
   // Naming things after the file lets two exports share a program.
   const std::string stem = path.stem();
   const bool has_names =

@@ -25,7 +25,9 @@ double Factor(const Bricks& bricks, int axis) {
 // The code finds a place in the grid, with three roundings and a step back from the upper face that
 // counts as two. All that follows up to the blend is exact.
 // The place stands for a point of some simplex, whose vertices are rounded places themselves.
-void Bound(const Network& network, const PieceFormat& format, const Frame& frame, Miss& miss) {
+// `local` is the evaluator's LocalRounding, or empty.
+void Bound(const Network& network, const PieceFormat& format, std::span<const double> local,
+           const Frame& frame, Miss& miss) {
   const Bricks& bricks = *network.evaluator->bricks();
   const Arithmetic& arithmetic = format.arithmetic;
   const int n = frame.dimension();
@@ -43,7 +45,10 @@ void Bound(const Network& network, const PieceFormat& format, const Frame& frame
     const double size =  // Infinite on overflow.
         arithmetic.RoundUp(frame.Peak(network.map(), j) + n * frame.Range(network.map(), j));
     // An entry's own error and its conversion enter once, since the weights sum to 1.
-    const double entry = network.evaluator->rounding()[j];
+    double entry = local.empty() ? network.evaluator->rounding()[j] : 0;
+    for (int i = 0; i <= n && !local.empty(); ++i) {
+      Raise(entry, local[size_t{frame.id(i)} * network.outputs() + j]);
+    }
     miss.value[j] = entry + arithmetic.Gamma(n + 3) * (size + (2 * n + 1) * entry) +
                     (3 * n + 1) * arithmetic.underflow();
   }
@@ -177,10 +182,13 @@ bool HasCBricks(const Network& network, Arithmetic arithmetic) {
 absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c,
                                   const PieceFormat& format) {
   const Bricks& bricks = *network.evaluator->bricks();
+  const std::vector<double> local = network.problem.tolerance.relative > 0
+                                        ? network.evaluator->LocalRounding()
+                                        : std::vector<double>();
   CBody body;
   SN_ASSIGN_OR_RETURN(body.bounds, BoundForwardError(network, format.arithmetic,
                                                      [&](const Frame& frame, Miss& miss) {
-                                                       Bound(network, format, frame, miss);
+                                                       Bound(network, format, local, frame, miss);
                                                      }));
 
   std::vector<Section>& out = body.sections;

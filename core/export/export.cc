@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/export/formats.h"
+#include "core/export/tolerance.h"
 #include "core/numeric/float_environment.h"
 #include "core/status_macros.h"
 
@@ -71,12 +72,14 @@ class SectionReader : public Export::Reader {
 
 class DocumentExport : public Export, public std::enable_shared_from_this<DocumentExport> {
  public:
-  DocumentExport(std::shared_ptr<const Network> network, Document document)
-      : network_(std::move(network)), document_(std::move(document)) {}
+  DocumentExport(std::shared_ptr<const Network> network, Document document, ToleranceUse use)
+      : network_(std::move(network)), document_(std::move(document)), use_(use) {}
 
   const std::vector<double>& forward_error_bounds() const override {
-    return document_.forward_error_bounds;
+    return document_.bounds.total;
   }
+
+  ToleranceUse tolerance_use() const override { return use_; }
 
   std::optional<int64_t> size() const override { return TotalBytes(document_.sections); }
 
@@ -89,6 +92,7 @@ class DocumentExport : public Export, public std::enable_shared_from_this<Docume
  private:
   std::shared_ptr<const Network> network_;
   Document document_;
+  ToleranceUse use_;
 };
 
 // C++ reserves every name with two underscores in a row.
@@ -135,9 +139,17 @@ bool IsValidPrefix(const std::string& prefix) {
 
 absl::StatusOr<std::shared_ptr<const Export>> Export::Create(std::shared_ptr<const Network> network,
                                                              const ExportOptions& options) {
-  SN_ASSIGN_OR_RETURN(Document document,
-                      FloatEnvironment::WithTasks([&] { return MakeDocument(*network, options); }));
-  return std::make_shared<DocumentExport>(std::move(network), std::move(document));
+  return FloatEnvironment::WithTasks([&]() -> absl::StatusOr<std::shared_ptr<const Export>> {
+    SN_ASSIGN_OR_RETURN(Document document, MakeDocument(*network, options));
+    ToleranceUse use = UseOfTolerance(*network, document.bounds);
+    if (!options.as_built && Retreat::IsNeeded(*network, document.bounds)) {
+      SN_ASSIGN_OR_RETURN(const Retreat retreat, Retreat::Create(*network, document.bounds));
+      network = retreat.network();
+      SN_ASSIGN_OR_RETURN(document, MakeDocument(*network, options));
+      use = retreat.UseOfTolerance(document.bounds);
+    }
+    return std::make_shared<DocumentExport>(std::move(network), std::move(document), use);
+  });
 }
 
 }  // namespace simplexnet

@@ -19,6 +19,16 @@ struct ExportOptions {
   // Starts every name in a C header or an LP model: a letter, then letters, digits and single
   // underscores. Empty means "net".
   std::string prefix;
+  // Keeps the values of a one-sided network, even if the file's rounding may carry them across the
+  // function. Otherwise they are moved away from it.
+  bool as_built = false;
+};
+
+// A file's error bound, in multiples of the tolerance that its network was built for. Both are 0
+// for a network that has none.
+struct ToleranceUse {
+  double total = 0;     // The file meets the tolerance if this is at most 1.
+  double rounding = 0;  // What the file adds to the network's own error.
 };
 
 bool IsValidPrefix(const std::string& prefix);
@@ -48,6 +58,8 @@ class Export {
   // norm, or one per output, as the certificate has, and resting on the same basis. For a network
   // without a function, one Euclidean bound against the exact network.
   virtual const std::vector<double>& forward_error_bounds() const = 0;
+
+  virtual ToleranceUse tolerance_use() const = 0;
 
   // In bytes. Known in advance for safetensors and ONNX, not for the text formats.
   virtual std::optional<int64_t> size() const = 0;

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "absl/strings/str_cat.h"
 #include "core/export/maps.h"
+#include "core/export/tolerance.h"
 #include "core/network/mesh_gaps.h"
 #include "core/status_macros.h"
 
@@ -149,7 +151,7 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Network& network, Arithmet
   const int n = network.inputs(), m = network.outputs();
   const OutputGain gain = GainOfOutputMap(network, arithmetic);
   SN_ASSIGN_OR_RETURN(const std::vector<double> jumps, JumpsAcrossGaps(network, miss));
-  const auto bound_with = [&](auto add_drift) {
+  const auto bound_with = [&](auto add_drift, bool as_share = false) {
     return InNorm(
         network, gain,
         MaxOverSimplices(network.map().mesh, m, [&](const Frame& frame, PerOutput& error) {
@@ -160,6 +162,7 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Network& network, Arithmet
           for (int j = 0; j < m; ++j) {
             if (!std::isnan(error[j])) Raise(error[j], of_simplex.value[j] + jumps[j]);
           }
+          if (as_share) DivideByTolerance(network, frame, error);
         }));
   };
 
@@ -169,11 +172,12 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Network& network, Arithmet
     for (int a = 0; a < n; ++a) distance += reach[a];
     for (int j = 0; j < m; ++j) error[j] += network.evaluator->lipschitz() * distance;
   });
-  if (!IsNegligible(network, bounds.rounding)) {
+  const bool relative = network.problem.tolerance.relative > 0;
+  if (relative || !IsNegligible(network, bounds.rounding)) {
     const LocalSlopes slopes(network.map());
-    bounds.rounding = bound_with([&](const Frame& frame, const PerAxis& reach, PerOutput& error) {
-      slopes.AddDrift(frame, reach, error);
-    });
+    const auto add_drift = std::bind_front(&LocalSlopes::AddDrift, &slopes);
+    bounds.rounding = bound_with(add_drift);
+    if (relative) bounds.relative_rounding = bound_with(add_drift, /*as_share=*/true);
   }
 
   bounds.total = network.certificate.error_bounds;

@@ -21,6 +21,8 @@ struct Miss {
 struct ForwardBounds {
   std::vector<double> rounding;  // Against the network in exact arithmetic.
   std::vector<double> total;     // Against the function.
+  // With a relative tolerance, the largest share of it that the rounding takes at any point.
+  std::vector<double> relative_rounding;
 };
 
 // The bounds of a file that misses by `miss` in each simplex. Threads call `miss` at once. Fails if

@@ -10,6 +10,7 @@
 #include "core/enclosure/sampler.h"
 #include "core/network/mapped.h"
 #include "core/problem/space.h"
+#include "core/status_macros.h"
 #include "core/text.h"
 
 namespace simplexnet::exports {
@@ -40,18 +41,48 @@ struct SampledSize {
   }
 };
 
-// How far the input map can move when a point of the ball is rounded, or computed in double. Within
-// this small a share of the radius, the map's slope is under twice that in the ball.
+// How far the input map can move when a point of the ball is rounded. Within this small a share of
+// the radius, the map's slope is under twice that in the ball.
 double ShiftInBall(const Ball& ball, Arithmetic arithmetic) {
+  const double distance = RoundingInBall(ball, arithmetic);
+  return distance < ball.radius / 64 ? 2 * BallToCubeSlope(ball) * distance : kUnbounded;
+}
+
+// At least the largest coordinate of a ball or of a homeomorphism's space, and else 0.
+double MappedMagnitude(const Space& space) {
+  double magnitude = 0;
+  if (const auto* ball = std::get_if<Ball>(&space)) {
+    for (const double c : ball->center) Raise(magnitude, std::abs(c) + ball->radius);
+  } else if (const Homeomorphism* pair = DeclaredPair(space)) {
+    magnitude = SampledSize(Formula::Restore(pair->from_complex, pair->variables).value(),
+                            std::get<Triangulation>(space).complex.vertices)
+                    .magnitude;
+  }
+  return magnitude;
+}
+
+}  // namespace
+
+double RoundingInBall(const Ball& ball, Arithmetic arithmetic) {
   double distance = 0;
   for (const double c : ball.center) {
     distance += (arithmetic.Gamma(1) + kDouble.Gamma(8)) * (std::abs(c) + ball.radius) +
                 arithmetic.underflow();
   }
-  return distance < ball.radius / 64 ? 2 * BallToCubeSlope(ball) * distance : kUnbounded;
+  return distance;
 }
 
-}  // namespace
+absl::Status CheckMappedSpacesInFloat(const Network& network) {
+  const auto check = [](const Space& space, const char* role) {
+    const double magnitude = MappedMagnitude(space);
+    if (magnitude == 0 || std::isnormal(static_cast<float>(kFloat.RoundUp(magnitude))))
+      return absl::OkStatus();
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the ", role, "'s coordinates are too large or too small for float: export it in double"));
+  };
+  SN_RETURN_IF_ERROR(check(network.problem.domain, "domain"));
+  return network.output_map ? check(*network.problem.target, "target") : absl::OkStatus();
+}
 
 Box BoundingBox(const Complex& mesh) {
   const int n = mesh.dimension;
@@ -103,7 +134,7 @@ OutputGain GainOfOutputMap(const Network& network, Arithmetic arithmetic) {
     const SampledSize size(*network.output_map, network.map().values);
     gain = {size.slope, arithmetic.Gamma(1) * size.magnitude};
   }
-  gain.rounding += network.certificate.output_rounding;
+  gain.rounding += network.certificate.output_rounding + network.outputs() * arithmetic.underflow();
   return gain;
 }
 

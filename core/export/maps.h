@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/status/status.h"
 #include "core/export/arithmetic.h"
 #include "core/export/frame.h"
 #include "core/network/network.h"
@@ -18,6 +19,12 @@ struct Leeway {
 
   double At(int axis, double magnitude) const { return relative * magnitude + absolute[axis]; }
 };
+
+// How far a point of the ball moves when it is rounded, or computed in double.
+double RoundingInBall(const Ball& ball, Arithmetic arithmetic);
+
+// Refuses a ball or a homeomorphism's space that leaves the range of float, as its mesh need not.
+absl::Status CheckMappedSpacesInFloat(const Network& network);
 
 // The smallest box around the mesh.
 Box BoundingBox(const Complex& mesh);

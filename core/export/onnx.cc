@@ -92,8 +92,9 @@ Section PieceRows(const SharedSearch& search, int64_t width, const Fill& fill) {
   });
 }
 
-std::string SumLastAxis(const std::string& value, Graph& graph) {
-  return graph.Node("ReduceSum", {value, graph.Indices({-1})}, {Graph::Attribute("keepdims", 0)});
+// Given an empty batch and a negative axis, ONNX Runtime before 1.32 leaves the shape as it is.
+std::string Sum(const std::string& value, int axis, Graph& graph) {
+  return graph.Node("ReduceSum", {value, graph.Indices({axis})}, {Graph::Attribute("keepdims", 0)});
 }
 
 // Returns the leaf of each row of x, or k.
@@ -141,8 +142,8 @@ std::string Locate(const SharedSearch& search, const std::string& x, int n, Grap
   const std::string next = step.Node("Where", {step.Node("Less", {state, zero}), state,
                                                step.Node("GatherElements", {links, link})});
   const std::string running = step.Cast(step.Node("GreaterOrEqual", {next, zero}), Graph::kInt32);
-  step.Output("still_searching", step.Node("Less", {zero, SumLastAxis(running, step)}),
-              Graph::kBool, {});
+  step.Output("still_searching", step.Node("Less", {zero, Sum(running, 0, step)}), Graph::kBool,
+              {});
   step.Output("next_state", next, Graph::kInt32, {Graph::kBatch});
 
   const std::string start = graph.Node(
@@ -176,7 +177,7 @@ std::string Blend(const SharedSearch& search, const std::string& x, const std::s
   });
   const std::string offsets =
       graph.Node("Unsqueeze", {graph.Node("Sub", {x, origins}), graph.Indices({1})});
-  return graph.Node("Add", {values, SumLastAxis(graph.Node("Mul", {slopes, offsets}), graph)});
+  return graph.Node("Add", {values, Sum(graph.Node("Mul", {slopes, offsets}), 2, graph)});
 }
 
 }  // namespace
@@ -204,8 +205,7 @@ absl::StatusOr<Document> OnnxDocument(const Network& network) {
     std::string inside = graph.Node("Less", {leaf, graph.Int32(search->leaves())});
     if (const std::optional<WayBack> back = WayBackFromMesh(network)) {
       SN_ASSIGN_OR_RETURN(const std::string again, ApplyInOnnx(back->map, x, graph));
-      const std::string gap =
-          SumLastAxis(graph.Node("Abs", {graph.Node("Sub", {again, input})}), graph);
+      const std::string gap = Sum(graph.Node("Abs", {graph.Node("Sub", {again, input})}), 1, graph);
       inside =
           graph.Node("And", {inside, graph.Node("LessOrEqual", {gap, graph.Real(back->slack)})});
     }
@@ -213,7 +213,7 @@ absl::StatusOr<Document> OnnxDocument(const Network& network) {
                              graph.Real(std::numeric_limits<double>::quiet_NaN())});
   }
   graph.Output("y", y, Graph::kFloat64, {Graph::kBatch, m});
-  return Document{graph.Model(Describe(network, bounds, "every output is NaN")), bounds.total};
+  return Document{graph.Model(Describe(network, bounds, "every output is NaN")), bounds};
 }
 
 }  // namespace simplexnet::exports

@@ -14,6 +14,15 @@ namespace {
 
 using Values = std::vector<std::string>;
 
+// ONNX Runtime before 1.29 has Sin in float64, but not Cos. This quotient is accurate to a few
+// units in the last place, also where the cosine is near 0.
+std::string Cos(const std::string& x, OnnxGraph& g) {
+  const std::string sin = g.Node("Sin", {x});
+  const std::string quotient =
+      g.Node("Div", {g.Node("Sin", {g.Node("Add", {x, x})}), g.Node("Add", {sin, sin})});
+  return g.Node("Where", {g.Node("Equal", {sin, g.Real(0)}), g.Real(1), quotient});
+}
+
 // ONNX Runtime has Atan in float32 alone. Turning (x, y) back by that angle leaves one below 1e-6,
 // which is its own tangent to 1e-18.
 std::string Atan2(const std::string& y, const std::string& x, OnnxGraph& g) {
@@ -24,7 +33,7 @@ std::string Atan2(const std::string& y, const std::string& x, OnnxGraph& g) {
   std::string angle = g.Cast(g.Node("Atan", {slope}), OnnxGraph::kFloat64);
   angle = g.Node("Where", {g.Node("Less", {x, zero}), g.Node("Sub", {pi, angle}), angle});
   angle = g.Node("Where", {g.Node("Less", {y, zero}), g.Node("Neg", {angle}), angle});
-  const std::string cos = g.Node("Cos", {angle}), sin = g.Node("Sin", {angle});
+  const std::string cos = Cos(angle, g), sin = g.Node("Sin", {angle});
   const std::string across = g.Node("Sub", {g.Node("Mul", {y, cos}), g.Node("Mul", {x, sin})});
   const std::string along = g.Node("Add", {g.Node("Mul", {x, cos}), g.Node("Mul", {y, sin})});
   return g.Node("Where", {is_origin, zero, g.Node("Add", {angle, g.Node("Div", {across, along})})});
@@ -43,7 +52,7 @@ absl::StatusOr<std::string> Operation(Op op, const Values& in, OnnxGraph& g) {
       {Op::kAdd, "Add"},   {Op::kSubtract, "Sub"}, {Op::kMultiply, "Mul"}, {Op::kDivide, "Div"},
       {Op::kMax, "Max"},   {Op::kNegate, "Neg"},   {Op::kAbs, "Abs"},      {Op::kFloor, "Floor"},
       {Op::kSign, "Sign"}, {Op::kExp, "Exp"},      {Op::kLog, "Log"},      {Op::kSin, "Sin"},
-      {Op::kCos, "Cos"},   {Op::kTanh, "Tanh"}};
+      {Op::kTanh, "Tanh"}};
   if (const auto same = kSame.find(op); same != kSame.end()) return g.Node(same->second, in);
   switch (op) {
     case Op::kIfLess:
@@ -58,8 +67,10 @@ absl::StatusOr<std::string> Operation(Op op, const Values& in, OnnxGraph& g) {
           g.Node("Where", {is_whole, in[0], g.Node("Max", {in[0], g.Real(0)})});
       return g.Node("Pow", {base, in[1]});
     }
+    case Op::kCos:
+      return Cos(in[0], g);
     case Op::kTan:
-      return g.Node("Div", {g.Node("Sin", in), g.Node("Cos", in)});
+      return g.Node("Div", {g.Node("Sin", in), Cos(in[0], g)});
     case Op::kLog2:
       return g.Node("Div", {g.Node("Log", in), g.Real(std::numbers::ln2)});
     case Op::kLog10:
@@ -77,8 +88,7 @@ absl::StatusOr<std::string> Operation(Op op, const Values& in, OnnxGraph& g) {
           absl::StrCat("the homeomorphism calls ",
                        std::string(std::ranges::find(Functions(), op, &Builtin::op)->name),
                        ", which ONNX Runtime does not compute in float64: write it with exp and "
-                       "log, or export a "
-                       "C header"));
+                       "log, or export a C header"));
   }
 }
 
@@ -88,12 +98,17 @@ absl::StatusOr<std::string> ApplyInOnnx(const std::optional<Formula>& formula,
                                         const std::string& rows, OnnxGraph& graph) {
   if (!formula) return rows;
   const OnnxGraph::Attributes by_column = {OnnxGraph::Attribute("axis", 1)};
+  // ONNX Runtime's optimiser compares constants as floats: it drops a factor of 1 + 5e-8, and a
+  // term of 1e-50. So each constant is chosen by a test on the data, which no optimiser can fold.
+  const std::string first = graph.Node("Gather", {rows, graph.Indices({0})}, by_column);
+  const std::string either = graph.Node("Less", {first, graph.Real(0)});
   Values values;
   for (const Node& node : formula->tape().nodes) {
     if (node.op == Op::kInput) {
       values.push_back(graph.Node("Gather", {rows, graph.Indices({node.input})}, by_column));
     } else if (node.op == Op::kConstant) {
-      values.push_back(graph.Real(node.nearest));
+      const std::string number = graph.Real(node.nearest);
+      values.push_back(graph.Node("Where", {either, number, number}));
     } else {
       Values arguments;
       for (const int argument : node.arguments) {

@@ -129,7 +129,7 @@ absl::StatusOr<Document> SafetensorsDocument(const Network& network) {
       {"mesh.vertices", "F64", {v, n}, BinaryArray<double>(mesh.vertices)},
       {"mesh.simplices", "I64", {k, n + 1}, BinaryArray<int64_t>(mesh.simplices)},
       {"mesh.values", "F64", {v, m}, BinaryArray<double>(map.values)}};
-  Document document{{Literal(Header(Describe(network, bounds, kOutside), tensors))}, bounds.total};
+  Document document{{Literal(Header(Describe(network, bounds, kOutside), tensors))}, bounds};
   for (Tensor& tensor : tensors) document.sections.push_back(std::move(tensor.data));
   return document;
 }

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "core/export/forward_bound.h"
+
 namespace simplexnet::exports {
 
 static_assert(std::endian::native == std::endian::little, "The binary formats are little-endian");
@@ -25,7 +27,7 @@ struct Section {
 // What a format makes of a network. The sections may refer to the network.
 struct Document {
   std::vector<Section> sections;
-  std::vector<double> forward_error_bounds;
+  ForwardBounds bounds;
 };
 
 // Empty if some section's items differ in size.

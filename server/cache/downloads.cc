@@ -27,7 +27,7 @@ Downloads::Downloads(Catalog& catalog, FileSystem& files, std::string scratch_fo
       cache_(budget) {}
 
 absl::StatusOr<Downloads::Download> Downloads::Start(const Id& id, const ExportOptions& options,
-                                                     int64_t offset, Interrupt interrupt) {
+                                                     Interrupt interrupt) {
   std::shared_ptr<const Export> file;
   const auto create = [&]() -> absl::Status {
     SN_ASSIGN_OR_RETURN(const RecordHandle record, catalog_.Find(id));
@@ -40,35 +40,32 @@ absl::StatusOr<Downloads::Download> Downloads::Start(const Id& id, const ExportO
   };
 
   SN_RETURN_IF_ERROR(catalog_.CheckExists(id));
-  const std::string key =
-      absl::StrCat(id.text(), " ", static_cast<int>(options.format), " ", options.prefix);
+  const std::string key = absl::StrCat(id.text(), " ", static_cast<int>(options.format),
+                                       options.as_built ? "=" : " ", options.prefix);
   SN_ASSIGN_OR_RETURN(
       const Cache::Handle prepared,
       cache_.FindOrLoad(key, [&](Cache::Charge charge) -> absl::StatusOr<Cache::Handle> {
         SN_RETURN_IF_ERROR(create());
-        return Prepare(*file, charge, interrupt);
+        return Prepare(id, *file, charge, interrupt);
       }));
   Download download{prepared->manifest};
-  if (offset < 0 || offset > download.manifest.size) {
-    return absl::OutOfRangeError(absl::StrCat("the offset ", offset, " is outside the file of ",
-                                              download.manifest.size, " bytes"));
-  }
-
   if (prepared->scratch) {
-    download.read = [prepared, offset](std::span<char> bytes) mutable {
-      return prepared->scratch->Read(std::exchange(offset, offset + bytes.size()), bytes);
+    download.read = [prepared](int64_t offset, std::span<char> bytes) {
+      return prepared->scratch->Read(offset, bytes);
     };
     return download;
   }
   if (!file) SN_RETURN_IF_ERROR(create());
-  download.read = [reader = std::shared_ptr(file->Open(offset))](std::span<char> bytes) {
+  download.read = [file, reader = std::shared_ptr<Export::Reader>()](
+                      int64_t offset, std::span<char> bytes) mutable {
+    if (!reader) reader = file->Open(offset);
     return reader->Read(bytes) == bytes.size() ? absl::OkStatus()
                                                : absl::InternalError("the export ended early");
   };
   return download;
 }
 
-absl::StatusOr<Downloads::Cache::Handle> Downloads::Prepare(const Export& file,
+absl::StatusOr<Downloads::Cache::Handle> Downloads::Prepare(const Id& id, const Export& file,
                                                             Cache::Charge charge,
                                                             Interrupt interrupt) {
   auto prepared = std::make_shared<Prepared>();
@@ -92,7 +89,7 @@ absl::StatusOr<Downloads::Cache::Handle> Downloads::Prepare(const Export& file,
     tbb::parallel_invoke([&] { next.resize(reader->Read(next)); }, [&] { hash.Add(block); }, keep);
   }
   charge(std::max(scratch ? size : 0, budget_ / kMostEntries + 1), Cache::kAlways);
-  prepared->manifest = {size, hash.Finish(), file.forward_error_bounds()};
+  prepared->manifest = {id, size, hash.Finish(), file.forward_error_bounds(), file.tolerance_use()};
   return prepared;
 }
 

@@ -19,23 +19,25 @@ namespace simplexnet {
 class Downloads {
  public:
   struct Manifest {
+    Id source;
     int64_t size = 0;
     std::string sha256;
     std::vector<double> forward_error_bounds;
+    ToleranceUse tolerance_use;
   };
 
   struct Download {
     Manifest manifest;
-    // Fills the buffer with the next bytes, which must exist.
-    std::function<absl::Status(std::span<char>)> read;
+    // Fills the buffer with the bytes from an offset, which must exist. Each call after the first
+    // goes on where the one before ended.
+    std::function<absl::Status(int64_t offset, std::span<char>)> read;
   };
 
   using Interrupt = absl::FunctionRef<absl::Status()>;
 
   Downloads(Catalog& catalog, FileSystem& files, std::string scratch_folder, int64_t budget);
 
-  absl::StatusOr<Download> Start(const Id& id, const ExportOptions& options, int64_t offset,
-                                 Interrupt interrupt);
+  absl::StatusOr<Download> Start(const Id& id, const ExportOptions& options, Interrupt interrupt);
   void Forget(const Id& id) { cache_.ErasePrefix(id.text()); }
 
   CacheStats stats() const { return cache_.stats(); }
@@ -47,7 +49,7 @@ class Downloads {
   };
   using Cache = BudgetCache<Prepared>;
 
-  absl::StatusOr<Cache::Handle> Prepare(const Export& file, Cache::Charge charge,
+  absl::StatusOr<Cache::Handle> Prepare(const Id& id, const Export& file, Cache::Charge charge,
                                         Interrupt interrupt);
 
   Catalog& catalog_;

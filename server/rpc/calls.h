@@ -66,6 +66,16 @@ class Calls {
     return context.IsCancelled() ? CallerLeft(context) : absl::OkStatus();
   }
 
+  // Whether Handle would let this caller in for `needed`.
+  absl::Status Admit(const grpc::ServerContext& context, Right needed) const {
+    if (refusing_) return absl::UnavailableError("the server is shutting down");
+    if (access_.open()) return absl::OkStatus();
+    const auto& metadata = context.client_metadata();
+    const auto found = metadata.find("authorization");
+    if (found == metadata.end()) return access_.Check(std::nullopt, needed);
+    return access_.Check(std::string_view(found->second.data(), found->second.size()), needed);
+  }
+
   void RefuseNew() { refusing_ = true; }
   int running() const { return running_; }
 
@@ -74,15 +84,6 @@ class Calls {
     return context.deadline() <= std::chrono::system_clock::now()
                ? absl::DeadlineExceededError("the call's deadline has passed")
                : absl::CancelledError("the call was cancelled");
-  }
-
-  absl::Status Admit(const grpc::ServerContext& context, Right needed) const {
-    if (refusing_) return absl::UnavailableError("the server is shutting down");
-    if (access_.open()) return absl::OkStatus();
-    const auto& metadata = context.client_metadata();
-    const auto found = metadata.find("authorization");
-    if (found == metadata.end()) return access_.Check(std::nullopt, needed);
-    return access_.Check(std::string_view(found->second.data(), found->second.size()), needed);
   }
 
   const int64_t max_request_bytes_;

@@ -133,7 +133,7 @@ absl::StatusOr<ExportOptions> ReadExportOptions(const v1::DownloadWeightsRequest
                       ReadEnum("format", request.format(),
                                {Format::kSafetensors, Format::kSafetensors, Format::kOnnx,
                                 Format::kCDouble, Format::kCFloat, Format::kLp}));
-  return ExportOptions{format, request.name_prefix()};
+  return ExportOptions{format, request.name_prefix(), request.as_built()};
 }
 
 absl::StatusOr<Outside> ReadOutside(v1::Outside outside) {

@@ -10,6 +10,7 @@
 #include "server/rpc/evaluation.h"
 #include "server/rpc/messages.h"
 #include "server/rpc/sample_calls.h"
+#include "server/within_tolerance.h"
 #include "simplexnet/v1/network_service.grpc.pb.h"
 
 namespace simplexnet {
@@ -133,18 +134,28 @@ class Service final
       SN_ASSIGN_OR_RETURN(const Gate::Pass pass, downloads_.Enter());
       SN_ASSIGN_OR_RETURN(const ExportOptions options, ReadExportOptions(*request));
       SN_ASSIGN_OR_RETURN(const Id id, registry_.Resolve(request->network_id()));
+      const auto interrupt = [&] { return Calls::Interrupted(*context); };
+      const auto build = [&](Registry::Order order) -> absl::Status {
+        SN_RETURN_IF_ERROR(calls_.Admit(*context, Right::kWrite));
+        SN_ASSIGN_OR_RETURN(const Gate::Pass waiting, waiters_.Enter());
+        const auto poll = [&](const Progress&) { return interrupt(); };
+        return registry_.builds().Run(order.id, std::move(order.problem), poll).status();
+      };
       SN_ASSIGN_OR_RETURN(const Downloads::Download download,
-                          registry_.Download(id, options, request->offset(),
-                                             [&] { return Calls::Interrupted(*context); }));
+                          DownloadWithinTolerance(registry_, id, options, build, interrupt));
+      const int64_t size = download.manifest.size;
+      if (request->offset() < 0 || request->offset() > size) {
+        return absl::OutOfRangeError(absl::StrCat("the offset ", request->offset(),
+                                                  " is outside the file of ", size, " bytes"));
+      }
       v1::DownloadWeightsResponse message;
       Write(id, download.manifest, message);
       SN_RETURN_IF_ERROR(calls_.Send(*context, *writer, message));
       message.Clear();
       std::string& chunk = *message.mutable_data();
-      for (int64_t left = download.manifest.size - request->offset(); left > 0;
-           left -= kChunkBytes) {
-        chunk.resize(std::min(left, kChunkBytes));
-        SN_RETURN_IF_ERROR(download.read(chunk));
+      for (int64_t at = request->offset(); at < size; at += kChunkBytes) {
+        chunk.resize(std::min(size - at, kChunkBytes));
+        SN_RETURN_IF_ERROR(download.read(at, chunk));
         SN_RETURN_IF_ERROR(calls_.Send(*context, *writer, message));
       }
       return absl::OkStatus();

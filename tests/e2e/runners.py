@@ -1,8 +1,10 @@
 """Runs exported files in the tools that they are for."""
 
 import ctypes
+import os
 import re
 import subprocess
+import sys
 
 import highspy
 import numpy as np
@@ -26,11 +28,37 @@ def comment_metadata(path):
     return dict(re.findall(r"^(?: \*|\\) (\w+): (.*)", text, re.M))
 
 
-class Onnx:
+def run_with_oldest(*arguments):
+    """Runs Python with the oldest supported versions of the tools in front, and returns its output."""
+    env = {**os.environ, "PYTHONPATH": f"{sys.prefix}/oldest"}
+    return subprocess.check_output([sys.executable, *arguments], env=env, text=True)
+
+
+class OldestOnnx:
+    PROGRAM = """
+import sys, numpy, onnxruntime
+assert onnxruntime.__version__.startswith("1.19.")
+_, model, file = sys.argv
+numpy.save(file, onnxruntime.InferenceSession(model).run(None, {"x": numpy.load(file)})[0])
+"""
+
     def __init__(self, path):
+        self.path = path
+
+    def __call__(self, points):
+        file = self.path.with_suffix(".npy")
+        np.save(file, np.asarray(points, float))
+        run_with_oldest("-c", self.PROGRAM, self.path, file)
+        return np.load(file)
+
+
+class Onnx:
+    def __init__(self, path, batch=None):
         onnx.checker.check_model(path, full_check=True)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        if batch:
+            options.add_free_dimension_override_by_name("batch", batch)
         self.session = onnxruntime.InferenceSession(path, options)
         self.metadata = self.session.get_modelmeta().custom_metadata_map
 

@@ -133,11 +133,9 @@ def test_refusals_name_the_cause(cli, arguments, cause):
     assert cause in cli.refusal(*arguments, stdin='{"formulas": "x"}')
 
 
-def test_download_says_when_a_file_may_miss_the_tolerance(cli):
-    network_id = cli.build("1000+x^2", "x=0:1", 1e-5)["id"]
-    assert cli("download", network_id, "-o", "net.h").stderr == ""
-    single = cli("download", network_id, "-o", "drag.h", "--float")
-    assert "exceeds the tolerance" in single.stderr
+def test_download_names_things_after_the_file(cli):
+    network_id = cli.build("x^2", "x=0:1", 1e-2)["id"]
+    assert cli("download", network_id, "-o", "drag.h").stderr == ""
     assert "drag_" in (cli.folder / "drag.h").read_text()
     assert cli("download", network_id, "-o", "-", "--format", "lp").stdout.rstrip().lower().endswith("end")
 

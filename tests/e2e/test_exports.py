@@ -1,6 +1,7 @@
 """Every format, for every method and domain, in its real tool."""
 
 import json
+import shutil
 import subprocess
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 from conftest import Cli
 from reference import Weights, fractions, function_of
-from runners import WARNINGS, Header, Milp, Onnx
+from runners import WARNINGS, Header, Milp, OldestOnnx, Onnx
 from scipy.spatial import Delaunay
 
 
@@ -97,7 +98,7 @@ class Built:
     network: dict
 
     def download(self, name, *flags):
-        return self.cli.download(self.network["id"], name, "--prefix", "net", *flags)
+        return self.cli.download(self.network["id"], name, "--prefix", "net", "--as-built", *flags)
 
     def runners(self):
         yield Onnx(self.download("net.onnx"))
@@ -274,6 +275,104 @@ def test_maps_may_call_functions(build, to_mesh, from_mesh, in_onnx):
     expected = pytest.approx(built.cli.evaluate(built.network["id"], points), rel=1e-13)
     assert Header(built.download("net.h"), "double")(points) == expected
     if in_onnx:
-        assert Onnx(built.download("net.onnx"))(points) == expected
+        path = built.download("net.onnx")
+        assert Onnx(path)(points) == expected and OldestOnnx(path)(points) == expected
     else:
         assert "calls asinh" in built.cli.refusal("download", built.network["id"], "-o", "net.onnx")
+
+
+def ball(center, radius):
+    return {"ball": {"variables": list("xyzw"[: len(center)]), "center": center, "radius": radius}}
+
+
+def interval_through(to_mesh, from_mesh):
+    return mesh([1, 2], [0, 1], variables=["x"], homeomorphism={"to_mesh": to_mesh, "from_mesh": from_mesh})
+
+
+@pytest.mark.parametrize(
+    ("case", "point"),
+    [
+        (Case("x+y", 1e-9, ball([0, 0, 0, 0], 1.00000005)), [0.9, 0.1, 0, 0]),
+        (Case("1e50*x", 1e-2, ball([1e-50, 0], 2e-50)), [1e-50, 0]),
+        (Case("x", 1e-9, interval_through("x*(1+5e-8)", "x/(1+5e-8)")), [1.5]),
+        (Case("x", 1e-9, interval_through("x*cos(2e-4)", "x/cos(2e-4)")), [1.5]),
+        (Case("1/x", 1e-9, interval_through("1.00000005/x*3", "3.00000015/x")), [2]),
+        (Case("1e50*x", 1e-9, interval_through("(x+1e-50)*1e50", "x/1e50-1e-50")), [5e-51]),
+    ],
+    ids=["factor", "term", "divisor", "folded factor", "reciprocal", "term in a map"],
+)
+def test_onnx_runtime_optimises_no_constant_away(build, case, point):
+    built = build(case)
+    path = built.download("net.onnx")
+    for run in Onnx(path), Onnx(path, batch=1), OldestOnnx(path):
+        assert abs(run([point]) - built.function(np.array([point], float))).max() <= case.tolerance
+
+
+@pytest.mark.parametrize("name", ["one simplex", "unlike outputs", "ball", "homeomorphism", "into a sector"])
+def test_the_oldest_onnx_runtime_agrees_with_the_newest(build, name):
+    built = build((PLAIN | MAPPED)[name])
+    path = built.download("net.onnx")
+    points = np.random.default_rng(0).uniform(-2, 4, (2000, built.network["input_count"]))
+    newest, oldest = Onnx(path)(points), OldestOnnx(path)
+    assert np.isfinite(newest).any() and np.isnan(newest).any()
+    np.testing.assert_allclose(oldest(points), newest, rtol=1e-12)
+    assert oldest(points[:0]).shape == (0, newest.shape[1])
+
+
+@pytest.mark.parametrize(
+    ("center", "radius"),
+    [([0, 0, 0, 0], 1), ([30, -7, 0.1, 5], 0.3), ([0, 0], 1), ([100, 0.1, 3], 1e-1), ([0.1], 0.7)],
+)
+def test_a_float_header_takes_every_point_of_a_ball(build, center, radius):
+    built = build(Case("x", 0.1 * radius, ball(center, radius)))
+    run = Header(built.download("net.h", "--float"), "float")
+    directions = np.random.default_rng(0).normal(size=(5000, len(center)))
+    directions[0] = [0.6, 0.79999999, 0, 0][: len(center)]
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    points = center + (1 - 1e-9) * radius * directions
+    assert_within(run(points) - points[:, :1], run.metadata, "forward_error_bound")
+    assert np.isnan(run(center + 1.01 * radius * directions)).all()
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case("x/1e50", 0.1, ball([0, 0], 1e50)),
+        Case("x/1e50", 0.1, ball([0, 0, 0, 0], 1e50)),
+        Case("x*1e50", 0.1, ball([0, 0], 1e-50)),
+        Case("x/1e50", 0.1, interval_through("x/1e50", "x*1e50")),
+        Case("x*1e50", 0.1, interval_through("x*1e50", "x/1e50")),
+        Case("[1e49*x, 0]", 1e50, box(x=(0, 1)) | BISECTION | {"target": ball([0, 0], 1e50)}),
+        Case("[1e-51*x, 0]", 1e-50, box(x=(0, 1)) | BISECTION | {"target": ball([0, 0], 1e-50)}),
+    ],
+)
+def test_spaces_past_the_range_of_float_are_refused(build, case):
+    built = build(case)
+    assert "for float" in built.cli.refusal("download", built.network["id"], "-o", "net.h", "--float")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+def test_a_header_does_not_compile_without_ieee_arithmetic(build, compiler):
+    if not shutil.which(compiler):
+        pytest.skip(f"{compiler} is not installed")
+    header = build(PLAIN["smooth"]).download("net.h")
+
+    def errors(*flags):
+        command = [compiler, *flags, "-fsyntax-only", "-xc", "-"]
+        result = subprocess.run(command, input=f'#include "{header}"', text=True, capture_output=True)
+        return result.stderr if result.returncode else None
+
+    assert errors("-std=c99", "-O3", "-fno-math-errno", "-ffp-contract=fast", *WARNINGS) is None
+    for flags in [
+        "-ffast-math",
+        "-Ofast",
+        "-ffinite-math-only",
+        "-funsafe-math-optimizations",
+        "-freciprocal-math",
+        "-fassociative-math -fno-signed-zeros -fno-trapping-math",
+        "-ffast-math -fno-finite-math-only",
+        *["-fno-honor-nans"] * (compiler != "gcc"),
+    ]:
+        assert "without -ffast-math" in errors(*flags.split()), flags
+    if compiler == "gcc":
+        assert "needs_64_bit_double" in errors("-fsingle-precision-constant")

@@ -153,10 +153,10 @@ def test_methods_and_tolerances(client):
     assert declared(2) == pytest.approx(4, abs=0.01)
 
 
-def test_save_warns_when_a_file_may_miss_the_tolerance(client, tmp_path):
+def test_save_as_built_may_miss_the_tolerance(client, tmp_path):
     net = client.build("1000+x^2", domain={"x": (0, 1)}, tolerance=1e-5)
-    with pytest.warns(UserWarning, match="past the tolerance"):
-        net.save(tmp_path / "net.h", format="c_float", prefix="drag")
+    file = net.save(tmp_path / "net.h", format="c_float", prefix="drag", as_built=True)
+    assert file.forward_error_bound > 1e-5
     assert "drag_" in (tmp_path / "net.h").read_text()
 
 

@@ -23,9 +23,9 @@ class RegistryTest : public testing::Test {
   }
 
   std::string Download(const Id& id, int64_t offset) {
-    const auto download = registry_->Download(id, {}, offset, absl::OkStatus).value();
+    const auto download = registry_->Download(id, {}, absl::OkStatus).value();
     std::string bytes(download.manifest.size - offset, '\0');
-    EXPECT_TRUE(download.read(bytes).ok());
+    EXPECT_TRUE(download.read(offset, bytes).ok());
     EXPECT_EQ(Sha256().Add(bytes).Finish() == download.manifest.sha256, offset == 0);
     return bytes;
   }

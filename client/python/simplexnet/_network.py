@@ -4,7 +4,6 @@ import math
 import re
 import tempfile
 import time
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
@@ -124,34 +123,28 @@ class Network:
         return self
 
     def save(
-        self, path: FilePath, *, format: Format | None = None, prefix: str = ""
+        self, path: FilePath, *, format: Format | None = None, prefix: str = "", as_built: bool = False
     ) -> service_pb2.DownloadWeightsResponse:
         """Downloads a .safetensors, .onnx, .h or .lp file.
 
         `prefix` starts the names in the last two. It defaults to the file's stem, if that is an identifier.
 
         The result has `size`, `sha256` and `forward_error_bound`, the bound when the file is run in its own
-        arithmetic. There is a warning if that exceeds the tolerance.
+        arithmetic. That meets the tolerance: if the file's rounding needs more room, it holds a network built
+        with that room, `source_network_id`. With `as_built` it holds this one, whatever the bound.
         """
         format = format or _EXTENSIONS.get(Path(path).suffix.lower())
         if format is None:
             raise ValueError(f"end the name {str(path)!r} in {', '.join(_EXTENSIONS)}, or give a format")
         if not prefix and _PREFIX.fullmatch(Path(path).stem) and format not in ("safetensors", "onnx"):
             prefix = Path(path).stem
-        file = self._download(path, format, prefix)
-        request = self.info.request
-        bounds = file.forward_error_bounds or [file.forward_error_bound]
-        for bound, tolerance in zip(bounds, request.tolerances or [request.tolerance], strict=False):
-            if 0 < tolerance < bound and not request.relative_tolerance:
-                message = f"in its own arithmetic the file's bound is {bound}, past the tolerance {tolerance}"
-                warnings.warn(message, stacklevel=2)
-        return file
+        return self._download(path, format, prefix, as_built)
 
     def weights(self, names: Sequence[str] | None = None) -> dict[str, NDArray[Any]]:
         """Downloads the tensors of the weights file: all of them, or those named."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "net.safetensors")
-            self._download(path, "safetensors", "")
+            self._download(path, "safetensors", "", as_built=True)
             with safe_open(path, "numpy") as file:
                 return {name: file.get_tensor(name) for name in names or file.keys()}
 
@@ -165,7 +158,11 @@ class Network:
 
         return plot(self.info, self.mesh, lambda points: self(points, outside="clamp"), ax, output)
 
-    def _download(self, path: FilePath, format: Format, prefix: str) -> service_pb2.DownloadWeightsResponse:
+    def _download(
+        self, path: FilePath, format: Format, prefix: str, as_built: bool
+    ) -> service_pb2.DownloadWeightsResponse:
         kind = enum_value(service_pb2.Format, format.replace("-", "_"))
-        request = service_pb2.DownloadWeightsRequest(network_id=self.id, format=kind, name_prefix=prefix)
+        request = service_pb2.DownloadWeightsRequest(
+            network_id=self.id, format=kind, name_prefix=prefix, as_built=as_built
+        )
         return _transfer.download(self._connection, request, path)

@@ -83,7 +83,10 @@ TEST(Export, RefusesAPrefixThatIsNotAName) {
                 HasSubstr("INVALID_ARGUMENT: the prefix"));
   }
   EXPECT_TRUE(Export::Create(network, {Format::kCDouble, "inflow"}).ok());
-  EXPECT_FALSE(Export::Create(network, {Format::kLp, "inflow"}).ok());
+  for (const char* number : {"inflow", "NaN", "e1", "E8cats"}) {
+    EXPECT_FALSE(Export::Create(network, {Format::kLp, number}).ok()) << number;
+  }
+  EXPECT_TRUE(Export::Create(network, {Format::kLp, "e"}).ok());
 }
 
 TEST(Export, RefusesNumbersThatAFormatCannotHold) {

@@ -1,0 +1,178 @@
+#include "core/export/tolerance.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "core/network/bricks.h"
+#include "core/status_macros.h"
+
+namespace simplexnet::exports {
+namespace {
+
+// Covers the few hundred roundings made in computing a share.
+constexpr double kOutward = 1 + 0x1p-40;
+// Moved values round a little differently.
+constexpr double kRetreatMargin = 1.0625;
+// A lattice coordinate that is read back from a vertex is trusted to this many bits.
+constexpr int kLatticeBits = 40;
+
+// The outputs that share one entry of the tolerance with output j, among all of them.
+std::span<const double> GroupOf(const Tolerance& tolerance, std::span<const double> all, int j) {
+  return tolerance.absolute.size() == 1 ? all : all.subspan(j, 1);
+}
+
+double AbsoluteOf(const Tolerance& tolerance, int j) {
+  return tolerance.absolute[tolerance.absolute.size() == 1 ? 0 : j];
+}
+
+double Norm(std::span<const double> entries) {
+  double norm = 0;
+  for (const double entry : entries) norm = std::hypot(norm, entry);
+  return norm;
+}
+
+// The largest bound / absolute tolerance. A quotient rounds to 1 or less only if it is.
+double ShareOfAbsolute(const Tolerance& tolerance, const std::vector<double>& bounds) {
+  double share = 0;
+  for (size_t g = 0; g < bounds.size(); ++g) Raise(share, bounds[g] / tolerance.absolute[g]);
+  return share;
+}
+
+double RoundingShare(const Tolerance& tolerance, const ForwardBounds& bounds) {
+  return tolerance.relative > 0 ? std::ranges::max(bounds.relative_rounding)
+                                : kOutward * ShareOfAbsolute(tolerance, bounds.rounding);
+}
+
+// Per output, the largest share of the tolerance by which the values of `moved` differ.
+std::vector<double> SharesMoved(const Network& network, const std::vector<double>& moved) {
+  const PiecewiseLinear& map = network.map();
+  return MaxOverSimplices(map.mesh, map.outputs, [&](const Frame& frame, PerOutput& out) {
+    for (int j = 0; j < map.outputs; ++j) {
+      out[j] = 0;
+      for (int i = 0; i <= frame.dimension(); ++i) {
+        const size_t at = size_t{frame.id(i)} * map.outputs + j;
+        Raise(out[j], std::abs(moved[at] - map.values[at]));
+      }
+    }
+    DivideByTolerance(network, frame, out);
+  });
+}
+
+// Keeps the lattice where the vertices give it back, since its header is far smaller.
+absl::StatusOr<std::unique_ptr<Evaluator>> WithValues(const Evaluator& evaluator,
+                                                      std::vector<double> values) {
+  PiecewiseLinear map{evaluator.map().mesh, evaluator.map().outputs, std::move(values)};
+  const Bricks* bricks = evaluator.bricks();
+  if (bricks == nullptr) return Evaluator::OnMesh(std::move(map));
+  const Lattice& lattice = bricks->lattice;
+  std::vector<double> places = map.mesh.vertices;
+  for (size_t i = 0; i < places.size(); ++i) {
+    const int a = static_cast<int>(i % map.mesh.dimension);
+    const double lower = lattice.box.lower[a];
+    const double t = (places[i] - lower) / (lattice.box.upper[a] - lower) * lattice.cells[a];
+    const int level = t > 0 ? std::min(bricks->deepest, kLatticeBits - std::ilogb(t)) : 0;
+    places[i] = std::ldexp(std::round(std::ldexp(t, level)), -level);
+    if (lattice.ToReal(a, places[i]) != map.mesh.vertices[i]) {
+      return Evaluator::OnMesh(std::move(map));
+    }
+  }
+  map.mesh.vertices = std::move(places);
+  return Evaluator::OnLattice(std::move(map), lattice);
+}
+
+}  // namespace
+
+// With limit = absolute + relative |f| and |f| >= |N| - limit, the limit is at least
+// (absolute + relative |N|) / (1 + relative).
+void DivideByTolerance(const Network& network, const Frame& frame, PerOutput& error) {
+  const PiecewiseLinear& map = network.map();
+  const Tolerance& tolerance = network.problem.tolerance;
+  PerOutput least;
+  for (int j = 0; j < map.outputs; ++j) {
+    double lowest = kUnbounded, highest = -kUnbounded;
+    for (int i = 0; i <= frame.dimension(); ++i) {
+      const double value = map.values[size_t{frame.id(i)} * map.outputs + j];
+      lowest = std::min(lowest, value);
+      highest = std::max(highest, value);
+    }
+    least[j] = std::max(0.0, std::max(lowest, -highest) - error[j]);
+  }
+  double size = 0;
+  for (int j = 0; j < map.outputs; ++j) {
+    if (j == 0 || tolerance.absolute.size() > 1) {
+      size = Norm(GroupOf(tolerance, std::span(least).first(map.outputs), j));
+    }
+    const double absolute = AbsoluteOf(tolerance, j);
+    error[j] *= kOutward / std::max(absolute, (absolute + tolerance.relative * size) /
+                                                  (1 + tolerance.relative));
+  }
+}
+
+ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds) {
+  const Tolerance& tolerance = network.problem.tolerance;
+  if (network.problem.rounds || network.certificate.error_bounds.empty()) return {};
+  ToleranceUse use{ShareOfAbsolute(tolerance, bounds.total), RoundingShare(tolerance, bounds)};
+  if (tolerance.relative > 0) {
+    use.total = std::min(use.total, use.rounding <= kNegligibleShare ? 1 : 1 + use.rounding);
+  }
+  return use;
+}
+
+bool Retreat::IsNeeded(const Network& network, const ForwardBounds& bounds) {
+  const Tolerance& tolerance = network.problem.tolerance;
+  if (tolerance.side == Side::kBoth) return false;
+  const double share = RoundingShare(tolerance, bounds);
+  return share > kNegligibleShare && share < 1;  // From 1 on, no file meets the tolerance.
+}
+
+// A vertex moves by share * (absolute + relative |N|), which is at least that share of what
+// DivideByTolerance divides by in any simplex at the vertex. If the move is the same everywhere, it
+// has to cover the new file's rounding. If not, it is known only in the simplex that answers, and
+// also has to cover how the old network changes between there and the point.
+absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBounds& bounds) {
+  const Tolerance& tolerance = network.problem.tolerance;
+  const PiecewiseLinear& map = network.map();
+  const int m = map.outputs;
+  const double rounding = RoundingShare(tolerance, bounds);
+  const double away = tolerance.side == Side::kAbove ? 1 : -1;
+  Retreat retreat;
+  retreat.covers_ = kRetreatMargin * rounding;
+  const double share = kOutward * (retreat.covers_ + (tolerance.relative > 0 ? rounding : 0));
+
+  std::vector<double> values = map.values, farthest(m);
+  for (size_t at = 0; at < values.size(); ++at) {
+    const int j = static_cast<int>(at % m);
+    const double size = Norm(GroupOf(tolerance, std::span(map.values).subspan(at - j, m), j));
+    const double move = share * (AbsoluteOf(tolerance, j) + tolerance.relative * size);
+    values[at] = std::nextafter(values[at] + away * move, away * kUnbounded);
+    Raise(farthest[j], std::abs(values[at] - map.values[at]));
+  }
+
+  auto moved = std::make_shared<Network>(network);
+  const std::vector<double> shares = SharesMoved(network, values);
+  std::vector<double>& error_bounds = moved->certificate.error_bounds;
+  for (int g = 0; g < std::ssize(error_bounds); ++g) {
+    error_bounds[g] = kOutward * (error_bounds[g] + Norm(GroupOf(tolerance, farthest, g)));
+    Raise(retreat.costs_, kOutward * Norm(GroupOf(tolerance, shares, g)));
+  }
+  SN_ASSIGN_OR_RETURN(moved->evaluator, WithValues(*network.evaluator, std::move(values)));
+  retreat.network_ = std::move(moved);
+  return retreat;
+}
+
+ToleranceUse Retreat::UseOfTolerance(const ForwardBounds& bounds) const {
+  const Tolerance& tolerance = network_->problem.tolerance;
+  // The moved values overstate |N|, and so the tolerance, by at most this share.
+  const double overstated = tolerance.relative * costs_;
+  const double rounding =
+      overstated < 1 ? RoundingShare(tolerance, bounds) / (1 - overstated) : kUnbounded;
+  ToleranceUse use{kUnbounded, costs_ + rounding};
+  if (rounding <= covers_) {
+    use.total = std::min(ShareOfAbsolute(tolerance, bounds.total), kOutward * (1 + use.rounding));
+  }
+  return use;
+}
+
+}  // namespace simplexnet::exports

@@ -1,0 +1,43 @@
+#pragma once
+
+// A file's error, measured against the tolerance that its network was built for.
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "core/export/export.h"
+#include "core/export/forward_bound.h"
+
+namespace simplexnet::exports {
+
+// A certificate does not say how much of a relative tolerance is unused, or how far a network stays
+// from its side. Both count as kept by rounding of at most this share of the tolerance, which is
+// far below the 2^-12 that a build aims to leave free.
+inline constexpr double kNegligibleShare = 0x1p-20;
+
+// Divides each output's error by the least that the tolerance allows at a point where the network
+// is within `error` of its values on the simplex.
+void DivideByTolerance(const Network& network, const Frame& frame, PerOutput& error);
+
+ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds);
+
+// A one-sided network, with its values moved away from the function so that a file's rounding
+// cannot carry them across.
+class Retreat {
+ public:
+  // `bounds` are those of the file of `network` itself.
+  static bool IsNeeded(const Network& network, const ForwardBounds& bounds);
+  static absl::StatusOr<Retreat> Create(const Network& network, const ForwardBounds& bounds);
+
+  const std::shared_ptr<const Network>& network() const { return network_; }
+
+  // For the file of network(). The total is infinite if that file may cross all the same.
+  ToleranceUse UseOfTolerance(const ForwardBounds& bounds) const;
+
+ private:
+  std::shared_ptr<const Network> network_;
+  // In shares of the tolerance: the rounding that the move covers, and what it adds to the error.
+  double covers_ = 0, costs_ = 0;
+};
+
+}  // namespace simplexnet::exports
