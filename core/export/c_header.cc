@@ -151,7 +151,7 @@ std::string Closing(const Network& network, Arithmetic arithmetic, const std::st
     maps += FormulaInC(*network.input_map, "@input_map");
     body = absl::StrCat(kWidenInput, EnterBall(network, arithmetic), kMapInput);
   }
-  if (const std::optional<WayBack> back = WayBackFromMesh(network)) {
+  if (const std::optional<WayBack> back = WayBackFromMesh(network, arithmetic)) {
     maps += FormulaInC(back->map, "@way_back");
     absl::StrAppend(&body, kCheckWayBack, "  if (!(gap <= ", CNumber(back->slack, kDouble),
                     ")) return @outside(y);\n");

@@ -48,6 +48,27 @@ double ShiftInBall(const Ball& ball, Arithmetic arithmetic) {
   return distance < ball.radius / 64 ? 2 * BallToCubeSlope(ball) * distance : kUnbounded;
 }
 
+// Along each axis of the mesh, twice the most that a declared input map is seen to move when the
+// point behind a vertex is rounded to float.
+PerAxis SampledShiftInFloat(const Network& network, const Homeomorphism& pair) {
+  const Complex& mesh = network.map().mesh;
+  const size_t n = mesh.dimension, all = mesh.vertex_count(), count = std::min(all, kSamples);
+  const Formula from_mesh = Formula::Restore(pair.from_complex, pair.variables).value();
+  Sampler outward(from_mesh), inward(*network.input_map);
+  std::vector<double> point(n), image(n), gradients(n * n);
+  PerAxis shift{};
+  for (size_t i = 0; i < count; ++i) {
+    outward.Sample(mesh.vertex(i * all / count), point);
+    inward.Sample(point, image, gradients);
+    for (size_t a = 0; a < n; ++a) {
+      double move = 0;
+      for (size_t b = 0; b < n; ++b) move += std::abs(gradients[a * n + b] * point[b]);
+      if (std::isfinite(move)) Raise(shift[a], 2 * kFloat.Gamma(1) * move);
+    }
+  }
+  return shift;
+}
+
 // At least the largest coordinate of a ball or of a homeomorphism's space, and else 0.
 double MappedMagnitude(const Space& space) {
   double magnitude = 0;
@@ -105,20 +126,24 @@ Leeway InputShift(const Network& network, Arithmetic arithmetic) {
     for (double& absolute : shift.absolute) absolute += ShiftInBall(*ball, arithmetic);
   } else if (std::holds_alternative<Triangulation>(network.problem.domain)) {
     const Box box = BoundingBox(network.map().mesh);
+    const Homeomorphism* pair = DeclaredPair(network.problem.domain);
+    const PerAxis mapped =
+        pair != nullptr && arithmetic.single ? SampledShiftInFloat(network, *pair) : PerAxis{};
     for (int a = 0; a < box.dimension(); ++a) {
       shift.absolute[a] +=
-          kDouble.Gamma(kBoundaryRoundings) * std::max(-box.lower[a], box.upper[a]);
+          mapped[a] + kDouble.Gamma(kBoundaryRoundings) * std::max(-box.lower[a], box.upper[a]);
     }
   }
   return shift;
 }
 
-std::optional<WayBack> WayBackFromMesh(const Network& network) {
+std::optional<WayBack> WayBackFromMesh(const Network& network, Arithmetic arithmetic) {
   const Homeomorphism* pair = DeclaredPair(network.problem.domain);
   if (pair == nullptr) return std::nullopt;
   Formula map = Formula::Restore(pair->from_complex, pair->variables).value();
-  // A square root in the map turns one rounding into 2^-26.
-  const double slack = 0x1p-26 * SampledSize(map, network.map().mesh.vertices).magnitude;
+  // A square root in the map turns one rounding into 2^-26. A rounded point may be past its edge.
+  const double slack =
+      (0x1p-26 + arithmetic.Gamma(1)) * SampledSize(map, network.map().mesh.vertices).magnitude;
   return WayBack{std::move(map), slack};
 }
 

@@ -38,7 +38,7 @@ struct WayBack {
   Formula map;
   double slack;
 };
-std::optional<WayBack> WayBackFromMesh(const Network& network);
+std::optional<WayBack> WayBackFromMesh(const Network& network, Arithmetic arithmetic);
 
 // The output map turns an error e in the mesh's values into at most lipschitz * e + rounding.
 struct OutputGain {

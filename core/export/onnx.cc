@@ -203,7 +203,7 @@ absl::StatusOr<Document> OnnxDocument(const Network& network) {
                       ApplyInOnnx(network.output_map, Blend(search, x, leaf, n, m, graph), graph));
   if (network.input_map || network.output_map) {  // A map could turn a NaN into a number.
     std::string inside = graph.Node("Less", {leaf, graph.Int32(search->leaves())});
-    if (const std::optional<WayBack> back = WayBackFromMesh(network)) {
+    if (const std::optional<WayBack> back = WayBackFromMesh(network, kDouble)) {
       SN_ASSIGN_OR_RETURN(const std::string again, ApplyInOnnx(back->map, x, graph));
       const std::string gap = Sum(graph.Node("Abs", {graph.Node("Sub", {again, input})}), 1, graph);
       inside =

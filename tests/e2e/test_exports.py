@@ -334,6 +334,16 @@ def test_a_float_header_takes_every_point_of_a_ball(build, center, radius):
     assert np.isnan(run(center + 1.01 * radius * directions)).all()
 
 
+def test_a_float_header_takes_the_edge_of_a_homeomorphisms_space(build):
+    pair = {"to_mesh": "[hypot(x-100, y), atan2(y, x-100)]", "from_mesh": "[100+x*cos(y), x*sin(y)]"}
+    built = build(Case("y", 5e-2, {"mesh": SECTOR["mesh"] | {"homeomorphism": pair}}))
+    run = Header(built.download("net.h", "--float"), "float")
+    edge = [[radius, angle] for radius in (1, 2) for angle in np.linspace(-1, 2, 500)]
+    points = function_of(pair["from_mesh"], "xy")(np.array(edge))
+    assert_within(run(points) - points[:, 1:], run.metadata, "forward_error_bound")
+    assert np.isnan(run([[102.001, 0]])).all()
+
+
 @pytest.mark.parametrize(
     "case",
     [
