@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/build/options.h"
+#include "core/options.h"
 #include "server/cache/catalog.h"
 
 namespace simplexnet {

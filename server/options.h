@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/problem/limits.h"
+#include "core/limits.h"
 
 namespace simplexnet {
 

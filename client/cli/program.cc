@@ -18,7 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/points/cells.h"
 #include "client/points/rows.h"
-#include "core/problem/space.h"
+#include "core/domain/space.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 

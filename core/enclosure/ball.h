@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/enclosure/interval.h"
+#include "core/numeric/interval.h"
 
 namespace simplexnet {
 

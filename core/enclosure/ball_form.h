@@ -6,10 +6,10 @@
 #include <functional>
 #include <utility>
 
-#include "core/dimensions.h"
 #include "core/enclosure/ball.h"
 #include "core/enclosure/encloser.h"
-#include "core/enclosure/rough.h"
+#include "core/mesh/dimensions.h"
+#include "core/numeric/rough.h"
 
 namespace simplexnet {
 

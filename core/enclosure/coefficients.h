@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/enclosure/rough.h"
+#include "core/numeric/rough.h"
 
 namespace simplexnet {
 

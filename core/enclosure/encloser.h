@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
-#include "core/dimensions.h"
-#include "core/enclosure/interval.h"
 #include "core/formula/formula.h"
+#include "core/mesh/dimensions.h"
+#include "core/numeric/interval.h"
 
 namespace simplexnet {
 

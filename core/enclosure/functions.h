@@ -2,8 +2,8 @@
 
 #include <string_view>
 
-#include "core/enclosure/elementary.h"
 #include "core/formula/tape.h"
+#include "core/numeric/elementary.h"
 
 namespace simplexnet {
 

@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "core/dimensions.h"
 #include "core/enclosure/coefficients.h"
 #include "core/enclosure/run.h"
+#include "core/mesh/dimensions.h"
 
 namespace simplexnet {
 

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "core/enclosure/quadratic.h"
-#include "core/unroll.h"
+#include "core/mesh/unroll.h"
 
 namespace simplexnet {
 namespace {
@@ -129,7 +129,7 @@ std::pair<int, int> Prover::EdgeToSplit(std::span<const Interval> vertices, Verd
     }
     other_blame += scale * (forms_[k].rest.hi - forms_[k].rest.lo);
   }
-  std::array<double, kMaxInputs> extent;  // Of the whole simplex.
+  std::array<double, kMaxDimension> extent;  // Of the whole simplex.
   for (int a = 0; a < n_; ++a) {
     Interval span = frames_[a];
     for (int i = 1; i <= n_; ++i) span = Hull(span, frames_[i * n_ + a]);

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/unroll.h"
+#include "core/mesh/unroll.h"
 
 // Write q(l) = l'Bl, with B_ii = corners[i] and B_ij = (corners[i] + corners[j] + edge_ij) / 2.
 // Let the maximum M lie at l, inside the face G. Then (Bl)_i = M for all i in G, so for any weights

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/dimensions.h"
+#include "core/mesh/dimensions.h"
 
 namespace simplexnet {
 

@@ -212,7 +212,7 @@ class QuickFormsIn final : public QuickForms {
 
 template <int kN>
 std::unique_ptr<QuickForms> CreateFrom(const QuickProgram& program) {
-  if constexpr (kN < kMaxInputs) {
+  if constexpr (kN < kMaxDimension) {
     if (program.inputs > kN) return CreateFrom<kN + 1>(program);
   }
   return std::make_unique<QuickFormsIn<kN>>(program);

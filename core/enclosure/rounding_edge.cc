@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/dimensions.h"
+#include "core/mesh/dimensions.h"
 
 namespace simplexnet {
 namespace {
@@ -137,7 +137,7 @@ bool RoundingEdge::IsRounding(const Run& run, int slot, Interval domain, int ver
       for (int axis = 0; axis < n; ++axis) {
         const double x = point(vertex)[axis].mid();
         // The sides differ, so that a corner leaves the diagonal x = y.
-        const double side = step * (x == 0 ? 1 : std::abs(x)) * (1 - axis / (2.0 * kMaxInputs));
+        const double side = step * (x == 0 ? 1 : std::abs(x)) * (1 - axis / (2.0 * kMaxDimension));
         moved[axis] = Interval::Point(x) + (corner >> axis & 1 ? side : -side);
       }
       const Interval there = RangeAt(run, slot, moved);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/enclosure/functions.h"
-#include "core/enclosure/rough.h"
+#include "core/numeric/rough.h"
 
 namespace simplexnet::sampling {
 

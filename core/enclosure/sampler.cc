@@ -32,7 +32,7 @@ struct Sampler::State {
 
   // Whether a point that gave NaN passed an edge only by rounding.
   bool CountsAsDefined(const double* point) {
-    std::array<Interval, kMaxInputs> box;
+    std::array<Interval, kMaxDimension> box;
     std::array<Interval, kMaxOutputs> ranges;
     for (int axis = 0; axis < formula->inputs(); ++axis) {
       if (!std::isfinite(point[axis])) return false;

@@ -28,7 +28,7 @@ double Factor(const Bricks& bricks, int axis) {
 // `local` is the evaluator's LocalRounding, or empty.
 void Bound(const Network& network, const PieceFormat& format, std::span<const double> local,
            const Frame& frame, Miss& miss) {
-  const Bricks& bricks = *network.evaluator->bricks();
+  const Bricks& bricks = *network.evaluator().bricks();
   const Arithmetic& arithmetic = format.arithmetic;
   const int n = frame.dimension();
   for (int a = 0; a < n; ++a) {
@@ -45,7 +45,7 @@ void Bound(const Network& network, const PieceFormat& format, std::span<const do
     const double size =  // Infinite on overflow.
         arithmetic.RoundUp(frame.Peak(network.map(), j) + n * frame.Range(network.map(), j));
     // An entry's own error and its conversion enter once, since the weights sum to 1.
-    double entry = local.empty() ? network.evaluator->rounding()[j] : 0;
+    double entry = local.empty() ? network.evaluator().rounding()[j] : 0;
     for (int i = 0; i <= n && !local.empty(); ++i) {
       Raise(entry, local[size_t{frame.id(i)} * network.outputs() + j]);
     }
@@ -167,7 +167,7 @@ static inline int @blend(const REAL *u, REAL *y) {
 }  // namespace
 
 bool HasCBricks(const Network& network, Arithmetic arithmetic) {
-  const Bricks* bricks = network.evaluator->bricks();
+  const Bricks* bricks = network.evaluator().bricks();
   if (bricks == nullptr) return false;
   for (int a = 0; a < network.inputs(); ++a) {
     const double factor = arithmetic.Round(Factor(*bricks, a));
@@ -181,9 +181,9 @@ bool HasCBricks(const Network& network, Arithmetic arithmetic) {
 
 absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c,
                                   const PieceFormat& format) {
-  const Bricks& bricks = *network.evaluator->bricks();
+  const Bricks& bricks = *network.evaluator().bricks();
   const std::vector<double> local = network.problem.tolerance.relative > 0
-                                        ? network.evaluator->LocalRounding()
+                                        ? network.evaluator().LocalRounding()
                                         : std::vector<double>();
   CBody body;
   SN_ASSIGN_OR_RETURN(body.bounds, BoundForwardError(network, format.arithmetic,

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/build/network.h"
 #include "core/export/arithmetic.h"
 #include "core/export/sections.h"
-#include "core/network/network.h"
 
 namespace simplexnet::exports {
 

@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/build/network.h"
 #include "core/export/forward_bound.h"
-#include "core/network/network.h"
 
 namespace simplexnet::exports {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/network/network.h"
+#include "core/build/network.h"
 
 namespace simplexnet {
 

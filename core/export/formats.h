@@ -3,9 +3,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/build/network.h"
 #include "core/export/arithmetic.h"
 #include "core/export/sections.h"
-#include "core/network/network.h"
 
 namespace simplexnet::exports {
 

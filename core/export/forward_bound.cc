@@ -170,7 +170,7 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Network& network, Arithmet
   bounds.rounding = bound_with([&](const Frame&, const PerAxis& reach, PerOutput& error) {
     double distance = 0;
     for (int a = 0; a < n; ++a) distance += reach[a];
-    for (int j = 0; j < m; ++j) error[j] += network.evaluator->lipschitz() * distance;
+    for (int j = 0; j < m; ++j) error[j] += network.evaluator().lipschitz() * distance;
   });
   const bool relative = network.problem.tolerance.relative > 0;
   if (relative || !IsNegligible(network, bounds.rounding)) {

@@ -4,9 +4,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/build/network.h"
 #include "core/export/arithmetic.h"
 #include "core/export/frame.h"
-#include "core/network/network.h"
 
 namespace simplexnet::exports {
 

@@ -3,13 +3,13 @@
 #include <array>
 #include <cstddef>
 
-#include "core/complex/gradients.h"
-#include "core/dimensions.h"
+#include "core/mesh/dimensions.h"
+#include "core/mesh/gradients.h"
 #include "core/network/evaluator.h"
 
 namespace simplexnet::exports {
 
-using PerAxis = std::array<double, kMaxInputs>;
+using PerAxis = std::array<double, kMaxDimension>;
 using PerOutput = std::array<double, kMaxOutputs>;
 
 // A simplex with vertices v_i and barycentric coordinates l_i, as an export sees it.

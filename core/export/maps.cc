@@ -7,9 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/domain/space.h"
 #include "core/enclosure/sampler.h"
 #include "core/network/mapped.h"
-#include "core/problem/space.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "core/build/network.h"
 #include "core/export/arithmetic.h"
 #include "core/export/frame.h"
-#include "core/network/network.h"
 
 namespace simplexnet::exports {
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/complex/complex.h"
 #include "core/export/arithmetic.h"
 #include "core/export/maps.h"
+#include "core/mesh/complex.h"
 
 namespace simplexnet::exports {
 

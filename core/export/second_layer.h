@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/build/network.h"
 #include "core/export/frame.h"
 #include "core/export/sections.h"
-#include "core/network/network.h"
 
 namespace simplexnet::exports {
 

@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/dimensions.h"
 #include "core/formula/graph.h"
 #include "core/formula/messages.h"
 #include "core/formula/parser.h"
 #include "core/formula/removable.h"
 #include "core/formula/spellings.h"
+#include "core/mesh/dimensions.h"
 #include "core/numeric/float_environment.h"
 #include "core/status_macros.h"
 
@@ -105,9 +105,9 @@ Syntax Chain(Syntax inner, Syntax outer) {
 }  // namespace
 
 absl::Status CheckVariableNames(std::span<const std::string> names) {
-  if (names.size() > kMaxInputs) {
+  if (names.size() > kMaxDimension) {
     return absl::InvalidArgumentError(
-        absl::StrCat("a function has at most ", kMaxInputs, " variables, not ", names.size()));
+        absl::StrCat("a function has at most ", kMaxDimension, " variables, not ", names.size()));
   }
   for (const std::string& name : names) {
     if (const absl::Status status = CheckOwnName(name); !status.ok()) {

@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/formula/tape.h"
-#include "core/problem/limits.h"
+#include "core/limits.h"
 
 namespace simplexnet {
 

@@ -6,13 +6,13 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/dimensions.h"
 #include "core/formula/ambiguities.h"
 #include "core/formula/decimal.h"
 #include "core/formula/lexer.h"
 #include "core/formula/messages.h"
 #include "core/formula/spellings.h"
 #include "core/formula/statements.h"
+#include "core/mesh/dimensions.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {

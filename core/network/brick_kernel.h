@@ -3,7 +3,7 @@
 #include <array>
 #include <cstddef>
 
-#include "core/dimensions.h"
+#include "core/mesh/dimensions.h"
 #include "core/network/bricks.h"
 
 namespace simplexnet {
@@ -29,7 +29,7 @@ struct BrickKernel {
   int inputs, outputs;
   bool large;       // The tables do not stay in cache.
   double top_side;  // In lattice coordinates.
-  std::array<Axis, kMaxInputs> axes{};
+  std::array<Axis, kMaxDimension> axes{};
 };
 
 }  // namespace simplexnet

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "core/network/bricks.h"
-#include "core/network/numeric.h"
+#include "core/numeric/rounding.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -29,7 +29,7 @@ struct Census {
 // The cells of the top grid or of a nested brick.
 struct Grid {
   int level = 0;
-  std::array<uint64_t, kMaxInputs> shape{};
+  std::array<uint64_t, kMaxDimension> shape{};
   uint64_t mask = ~uint64_t{0};
   double cells = 1, corners = 1;
 };

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/complex/lattice.h"
+#include "core/mesh/lattice.h"
 
 namespace simplexnet {
 

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/complex/lattice.h"
+#include "core/mesh/lattice.h"
 #include "core/network/evaluator.h"
-#include "core/network/numeric.h"
+#include "core/numeric/rounding.h"
 
 namespace simplexnet {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "core/dimensions.h"
+#include "core/mesh/dimensions.h"
 
 namespace simplexnet {
 namespace {
@@ -18,7 +18,7 @@ bool AllWithin(const std::vector<double>& numbers, double largest) {
 absl::Status CheckShape(const PiecewiseLinear& map) {
   const Complex& mesh = map.mesh;
   const int n = mesh.dimension;
-  if (n < 1 || n > kMaxInputs || map.outputs < 1 || map.outputs > kMaxOutputs) {
+  if (n < 1 || n > kMaxDimension || map.outputs < 1 || map.outputs > kMaxOutputs) {
     return absl::InvalidArgumentError("a network has 1 to 6 inputs and 1 to 64 outputs");
   }
   if (mesh.simplices.empty() || mesh.simplices.size() % (n + 1) != 0 ||

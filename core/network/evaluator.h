@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/complex/complex.h"
-#include "core/complex/lattice.h"
 #include "core/interrupt.h"
+#include "core/mesh/complex.h"
+#include "core/mesh/lattice.h"
 
 namespace simplexnet {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/complex/gradients.h"
-#include "core/network/numeric.h"
+#include "core/mesh/gradients.h"
+#include "core/numeric/rounding.h"
 
 namespace simplexnet {
 namespace {
@@ -52,7 +52,7 @@ std::optional<Frame> Frame::Of(const Corners& corners, int n) {
 }
 
 void Frame::BoundSlope(const Corners& values, int m, NormBound& lipschitz) const {
-  std::array<double, kMaxOutputs * kMaxInputs> jacobian;
+  std::array<double, kMaxOutputs * kMaxDimension> jacobian;
   Differentiate(inverse.data(), values, n, m, jacobian.data());
   // The true inverse is W + (I - W E) E^-1. So the Jacobian's errors, its own rounding included,
   // add up to at most 3 error * sum |v_i - v_0| * sum |W|.

@@ -3,8 +3,8 @@
 #include <array>
 #include <optional>
 
+#include "core/mesh/exact_simplex.h"
 #include "core/network/evaluator.h"
-#include "core/network/exact_simplex.h"
 #include "core/network/norm_bound.h"
 
 namespace simplexnet {
@@ -36,7 +36,7 @@ struct Frame {
   void BoundSlope(const Corners& values, int m, NormBound& lipschitz) const;
 
   int n = 0;
-  std::array<double, kMaxInputs * kMaxInputs> inverse{};  // [n, n]
+  std::array<double, kMaxDimension * kMaxDimension> inverse{};  // [n, n]
   // Each computed l_i is within error * (|l_1| + ... + |l_n|) of the true one.
   double error = 0;
   // Float64 cannot reach kLargestError, so coordinates must come from ExactSimplex. `error` is then

@@ -11,7 +11,7 @@
 
 #include "core/network/frame.h"
 #include "core/network/norm_bound.h"
-#include "core/network/numeric.h"
+#include "core/numeric/rounding.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -31,7 +31,7 @@ struct Drift {
   }
   double operator()(int axis, double t) const { return at_zero[axis] + 9 * kRoundoff * t; }
 
-  std::array<double, kMaxInputs> factor{}, at_zero{};
+  std::array<double, kMaxDimension> factor{}, at_zero{};
 };
 
 // Bisection orders a simplex as a path with one step along each axis, of length `side` or half
@@ -122,7 +122,7 @@ OutputError BoundOutput(const PiecewiseLinear& map, size_t simplex, int output, 
 bool BoundRealSlope(const PiecewiseLinear& map, size_t simplex, const Lattice& lattice,
                     NormBound& lipschitz) {
   const int n = map.mesh.dimension;
-  std::array<std::array<double, kMaxInputs>, kMaxCorners> real{};
+  std::array<std::array<double, kMaxDimension>, kMaxCorners> real{};
   Corners corners = CornersOf(map.mesh, simplex);
   for (int i = 0; i <= n; ++i) {
     for (int a = 0; a < n; ++a) real[i][a] = lattice.ToReal(a, corners[i][a]);

@@ -5,8 +5,8 @@
 #include <limits>
 #include <vector>
 
-#include "core/complex/geometry.h"
 #include "core/enclosure/sampler.h"
+#include "core/mesh/geometry.h"
 #include "core/network/mesh_gaps.h"
 
 namespace simplexnet {
@@ -91,8 +91,8 @@ class MappedEvaluator {
       ball_ != nullptr ? EnterCube() : EnterMesh();
       points = places_;
     }
-    network_.evaluator->Evaluate(points, values, jacobians,
-                                 clamp_ && !input_ ? Outside::kClamp : Outside::kNan);
+    network_.evaluator().Evaluate(points, values, jacobians,
+                                  clamp_ && !input_ ? Outside::kClamp : Outside::kNan);
     if (input_ && slopes) {
       inner_.assign(jacobians.begin(), jacobians.end());
       Multiply(inner_, factor_, m_, n_, n_, jacobians);
@@ -131,7 +131,7 @@ class MappedEvaluator {
     const std::span<Interval> point(box.data(), n_), image(sides.data(), n_);
     if (!trip_->Carry(point, image)) return false;
     std::ranges::transform(image, u.begin(), &Interval::mid);
-    network_.evaluator->Nearest(u);
+    network_.evaluator().Nearest(u);
     double size = 0;
     const double own = Diagonal(image);
     const bool returns = clamp_ || trip_->Returns(image, point);
@@ -216,7 +216,7 @@ double BallToCubeSlope(const Ball& ball) {
 double CubeToBallSlope(const Ball& ball) { return 1.3 * ball.radius; }
 
 double LipschitzConstant(const Network& network) {
-  double slope = network.evaluator->lipschitz();
+  double slope = network.evaluator().lipschitz();
   if (const auto* ball = std::get_if<Ball>(&network.problem.domain)) {
     slope = MulUp(slope, BallToCubeSlope(*ball));
   }

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "core/build/network.h"
 #include "core/enclosure/encloser.h"
-#include "core/network/network.h"
 
 namespace simplexnet {
 

@@ -5,7 +5,7 @@
 #include <bitset>
 #include <cmath>
 
-#include "core/complex/geometry.h"
+#include "core/mesh/geometry.h"
 
 namespace simplexnet {
 namespace {
@@ -44,12 +44,12 @@ class Projector {
   // modified Gram-Schmidt with the target as the last column.
   std::array<double, kMaxCorners> Solve(const Corners& corners, unsigned face) const {
     const int base = std::countr_zero(face);
-    std::array<int, kMaxInputs> members{};
+    std::array<int, kMaxDimension> members{};
     int count = 0;
     for (int i = base + 1; i <= n_; ++i) {
       if (face >> i & 1) members[count++] = i;
     }
-    std::array<Coordinates, kMaxInputs> columns;
+    std::array<Coordinates, kMaxDimension> columns;
     for (int j = 0; j <= count; ++j) {
       const double* end = j < count ? corners[members[j]] : target_.data();
       for (int a = 0; a < n_; ++a) columns[j][a] = (end[a] - corners[base][a]) / units_[a];
@@ -59,7 +59,7 @@ class Projector {
       for (int a = 0; a < n_; ++a) sum += columns[j][a] * columns[k][a];
       return sum;
     };
-    std::array<Coordinates, kMaxInputs> shares;
+    std::array<Coordinates, kMaxDimension> shares;
     for (int j = 0; j < count; ++j) {
       const double square = dot(j, j);
       for (int k = j + 1; k <= count; ++k) {

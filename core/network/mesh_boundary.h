@@ -5,7 +5,7 @@
 #include <array>
 #include <optional>
 
-#include "core/complex/geometry.h"
+#include "core/mesh/geometry.h"
 #include "core/network/mesh_index.h"
 
 namespace simplexnet {
@@ -13,7 +13,7 @@ namespace simplexnet {
 struct MeshPoint {
   SimplexId simplex = 0;
   std::array<double, kMaxCorners> weights{};
-  std::array<double, kMaxInputs> place{};
+  std::array<double, kMaxDimension> place{};
   // From TouchBoundary: `weights` are those of a point within this share of LargestTouchDistance.
   double move = 1;
 };

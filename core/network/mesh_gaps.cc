@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/complex/boundary.h"
-#include "core/complex/difference.h"
+#include "core/mesh/boundary.h"
+#include "core/mesh/difference.h"
 #include "core/network/mesh_boundary.h"
 #include "core/network/mesh_evaluator.h"
 #include "core/status_macros.h"

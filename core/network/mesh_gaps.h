@@ -9,7 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "core/complex/geometry.h"
+#include "core/mesh/geometry.h"
 #include "core/network/evaluator.h"
 
 namespace simplexnet {

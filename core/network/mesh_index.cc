@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/complex/geometry.h"
-#include "core/complex/lattice.h"
+#include "core/mesh/geometry.h"
+#include "core/mesh/lattice.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/complex/box_tree.h"
-#include "core/complex/complex.h"
-#include "core/complex/neighbors.h"
+#include "core/mesh/box_tree.h"
+#include "core/mesh/complex.h"
+#include "core/mesh/neighbors.h"
 #include "core/network/frame.h"
-#include "core/network/numeric.h"
+#include "core/numeric/rounding.h"
 
 namespace simplexnet {
 

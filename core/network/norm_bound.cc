@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/dimensions.h"
+#include "core/mesh/dimensions.h"
 
 namespace simplexnet {
 
@@ -18,10 +18,10 @@ void NormBound::Tighten(const double* matrix, int rows, int columns, double boun
     return;
   }
 
-  using Square = std::array<std::array<double, kMaxInputs>, kMaxInputs>;
+  using Square = std::array<std::array<double, kMaxDimension>, kMaxDimension>;
   Square gram{};
   for (int r = 0; r < rows; ++r) {
-    std::array<double, kMaxInputs> row{};
+    std::array<double, kMaxDimension> row{};
     for (int i = 0; i < columns; ++i) row[i] = matrix[r * columns + i] / scale;
     for (int i = 0; i < columns; ++i) {
       for (int j = 0; j < columns; ++j) gram[i][j] += row[i] * row[j];

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/build/serialization.h"
 #include "core/network/huge_pages.h"
-#include "core/network/serialization.h"
 
 namespace simplexnet {
 

@@ -6,10 +6,10 @@
 #include <type_traits>
 
 #include "absl/strings/ascii.h"
-#include "core/build/compact/compact.h"
+#include "core/domain/space.h"
 #include "core/formula/formula.h"
+#include "core/methods/compact/compact.h"
 #include "core/numeric/float_environment.h"
-#include "core/problem/space.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -59,9 +59,9 @@ absl::Status CanonicalizeTolerance(Problem& problem, int outputs) {
 }
 
 absl::Status CheckSimplicial(const Problem& problem, int outputs) {
-  if (outputs > kMaxInputs) {
+  if (outputs > kMaxDimension) {
     return Invalid("the formula has ", outputs, " outputs; the simplicial method triangulates ",
-                   "their space and takes at most ", kMaxInputs, ", the default method ",
+                   "their space and takes at most ", kMaxDimension, ", the default method ",
                    kMaxOutputs);
   }
   if (problem.interpolate) {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "core/problem/limits.h"
+#include "core/limits.h"
 #include "core/problem/problem.h"
 
 namespace simplexnet {

@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/complex/box.h"
-#include "core/complex/complex.h"
+#include "core/mesh/box.h"
+#include "core/mesh/complex.h"
 
 namespace simplexnet {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "core/network/serialization.h"
+#include "core/build/serialization.h"
 #include "server/store/quota.h"
 
 namespace simplexnet {

@@ -108,10 +108,10 @@ Receipt Established(const SampleStore::Series& series, const std::string& finger
 
 class Rechecker {
  public:
-  Rechecker(const Problem& problem, const std::string& fingerprint, Interview& interview)
+  Rechecker(const Problem& problem, const std::string& fingerprint, SampleExchange& exchange)
       : problem_(problem),
         fingerprint_(fingerprint),
-        interview_(interview),
+        exchange_(exchange),
         answers_(static_cast<int>(problem.variables.size())) {}
 
   absl::StatusOr<Rechecked> Run(SampleStore& store) {
@@ -136,7 +136,7 @@ class Rechecker {
 
     auto series = store.Create(problem_, generation);
     series->RecordBeforeAppend({.fingerprint = fingerprint_, .coverage = Coverage::kAll});
-    if (!notice_.empty()) SN_RETURN_IF_ERROR(interview_.Tell(notice_));
+    if (!notice_.empty()) SN_RETURN_IF_ERROR(exchange_.Tell(notice_));
     SN_RETURN_IF_ERROR(
         series->Append(answers_.point(0, answers_.size()), answers_.value(0, answers_.size())));
     return Rechecked{std::move(series), problem_.sampled->noise};
@@ -176,7 +176,7 @@ class Rechecker {
     const Coverage wanted = problem_.sampled->declared() ? Coverage::kAll : Coverage::kSpread;
     const bool known = receipt.coverage >= wanted;
     // Half of a small cap is left for new points, so that the same request gets further.
-    const size_t half = interview_.calls_left() - interview_.calls_left() / 2;
+    const size_t half = exchange_.calls_left() - exchange_.calls_left() / 2;
     const size_t few = std::min({known && ambiguous_ ? SpreadCount(stored) : kFewRechecks,
                                  stored.size(), std::max<size_t>(half, 1)});
     size_t done = 0;
@@ -185,7 +185,7 @@ class Rechecker {
 
     const size_t count = wanted == Coverage::kAll ? stored.size() : SpreadCount(stored);
     done = std::clamp<size_t>(receipt.checked, few, std::max(count, few));
-    if (count > done && std::cmp_greater_equal(count - done, interview_.calls_left())) {
+    if (count > done && std::cmp_greater_equal(count - done, exchange_.calls_left())) {
       if (!notice_.empty()) return kUnaffordable;
       if (fingerprint_.empty()) {
         return absl::ResourceExhaustedError(absl::StrCat(
@@ -212,7 +212,7 @@ class Rechecker {
       return absl::OkStatus();
     };
     while (done < indices.size()) {
-      const size_t most = std::max<size_t>(interview_.batch_size(), 1), first = answers_.size();
+      const size_t most = std::max<size_t>(exchange_.batch_size(), 1), first = answers_.size();
       std::vector<double> points;
       size_t end = done;
       for (; end < indices.size() && points.size() < most * n; ++end) {
@@ -220,11 +220,11 @@ class Rechecker {
         if (!answers_.Find(point)) points.insert(points.end(), point.begin(), point.end());
       }
       if (!points.empty()) {
-        if (interview_.calls_left() == 0) {
+        if (exchange_.calls_left() == 0) {
           if (!notice_.empty()) return kUnaffordable;
-          return interview_.CapReached(stored.size());
+          return exchange_.CapReached(stored.size());
         }
-        SN_RETURN_IF_ERROR(interview_.AskBatch(points, answers_.outputs(), {"rechecking"}, keep));
+        SN_RETURN_IF_ERROR(exchange_.AskBatch(points, answers_.outputs(), {"rechecking"}, keep));
       }
       if (std::string change = gaps.Add(answers_, first); !change.empty()) return change;
       done = end;
@@ -234,7 +234,7 @@ class Rechecker {
 
   const Problem& problem_;
   const std::string& fingerprint_;
-  Interview& interview_;
+  SampleExchange& exchange_;
   SampleSet answers_;       // All that this call has been told.
   std::string notice_;      // About the first version that was rejected.
   bool ambiguous_ = false;  // Several versions have this fingerprint, so it has missed a change.
@@ -243,8 +243,8 @@ class Rechecker {
 }  // namespace
 
 absl::StatusOr<Rechecked> Recheck(const Problem& problem, const std::string& fingerprint,
-                                  SampleStore& store, Interview& interview) {
-  return Rechecker(problem, fingerprint, interview).Run(store);
+                                  SampleStore& store, SampleExchange& exchange) {
+  return Rechecker(problem, fingerprint, exchange).Run(store);
 }
 
 }  // namespace simplexnet

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "server/samples/interview.h"
+#include "server/samples/sample_exchange.h"
 
 namespace simplexnet {
 
@@ -17,6 +17,6 @@ struct Rechecked {
 // by asking again for some of its samples. If there is none, it tells the caller so and starts a
 // new one. `fingerprint` is a SHA-256, or empty if the caller gave none.
 absl::StatusOr<Rechecked> Recheck(const Problem& problem, const std::string& fingerprint,
-                                  SampleStore& store, Interview& interview);
+                                  SampleStore& store, SampleExchange& exchange);
 
 }  // namespace simplexnet

@@ -38,10 +38,10 @@ class Turn {
 
 absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const std::string& fingerprint,
                                              const InterviewLimits& limits, Respondent& caller) {
-  Interview interview(problem, limits, caller);
+  SampleExchange exchange(problem, limits, caller);
   // A caller may have put a secret in its fingerprint.
   const std::string digest = fingerprint.empty() ? "" : Sha256().Add(fingerprint).Finish();
-  SN_ASSIGN_OR_RETURN(const Rechecked rechecked, Recheck(problem, digest, store_, interview));
+  SN_ASSIGN_OR_RETURN(const Rechecked rechecked, Recheck(problem, digest, store_, exchange));
   SampleStore::Series& series = *rechecked.series;
 
   Turn turn(turns_);
@@ -58,7 +58,7 @@ absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const std::
   Oracle oracle;
   oracle.most_points = std::min<int64_t>(
       options_.max_samples,
-      series.samples().size() + std::min(interview.calls_left(), options_.max_samples));
+      series.samples().size() + std::min(exchange.calls_left(), options_.max_samples));
   oracle.evaluate = [&](std::span<const double> points) -> absl::StatusOr<std::vector<double>> {
     used += points.size() / problem.variables.size();
     if (used > std::min<int64_t>(options_.max_samples, Oracle().most_points)) {
@@ -66,7 +66,7 @@ absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const std::
           "the build needs more samples than --max-samples allows (", options_.max_samples, ")"));
     }
     turn.Yield();
-    SN_ASSIGN_OR_RETURN(std::vector<double> values, interview.Evaluate(series, points, progress));
+    SN_ASSIGN_OR_RETURN(std::vector<double> values, exchange.Evaluate(series, points, progress));
     SN_RETURN_IF_ERROR(turn.Take(caller));
     return values;
   };

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/network/network.h"
+#include "core/build/network.h"
 #include "server/limiters.h"
 #include "server/options.h"
-#include "server/samples/interview.h"
+#include "server/samples/sample_exchange.h"
 
 namespace simplexnet {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/build/sampled/sample_set.h"
+#include "core/methods/sampled/sample_set.h"
 #include "core/problem/problem.h"
 #include "server/observer.h"
 #include "server/samples/segment.h"

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "core/dimensions.h"
+#include "core/mesh/dimensions.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
 
@@ -107,7 +107,7 @@ absl::StatusOr<Segment> ReadSegment(Blob& file, bool whole) {
   if (!receipt && head.version != kSamplesVersion) {
     return absl::UnimplementedError("a file of samples needs a later release of simplexnet");
   }
-  if (head.inputs < 1 || head.inputs > kMaxInputs || head.outputs < 1 ||
+  if (head.inputs < 1 || head.inputs > kMaxDimension || head.outputs < 1 ||
       head.outputs > kMaxOutputs || head.count > (receipt ? 0 : file.size()) ||
       (receipt ? ReceiptBytes(head.outputs)
                : SegmentBytes(head.count * (head.inputs + head.outputs))) != file.size()) {

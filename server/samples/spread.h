@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "core/build/sampled/sample_set.h"
-#include "core/complex/box.h"
+#include "core/mesh/box.h"
+#include "core/methods/sampled/sample_set.h"
 
 namespace simplexnet {
 

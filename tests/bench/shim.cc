@@ -5,8 +5,8 @@
 #include <string>
 
 #include "core/build/build.h"
+#include "core/build/serialization.h"
 #include "core/enclosure/sampler.h"
-#include "core/network/serialization.h"
 #include "core/problem/json.h"
 #include "core/status_macros.h"
 
@@ -84,7 +84,7 @@ void sn_sizes(const Network* network, size_t* sizes) {
   sizes[1] = network->outputs();
   sizes[2] = network->map().mesh.simplex_count();
   sizes[3] = network->map().mesh.vertex_count();
-  sizes[4] = network->evaluator->table_bytes();
+  sizes[4] = network->evaluator().table_bytes();
 }
 
 const double* sn_vertices(const Network* network) { return network->map().mesh.vertices.data(); }

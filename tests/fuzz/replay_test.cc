@@ -9,7 +9,7 @@
 #include <random>
 
 #include "core/build/build.h"
-#include "core/network/serialization.h"
+#include "core/build/serialization.h"
 #include "server/rpc/messages.h"
 #include "tests/fuzz/targets/targets.h"
 

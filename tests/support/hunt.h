@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/network/network.h"
+#include "core/build/network.h"
 #include "tests/support/random_formula.h"
 
 namespace simplexnet::test {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/complex/box.h"
+#include "core/mesh/box.h"
 #include "tests/support/expression.h"
 
 namespace simplexnet::test {

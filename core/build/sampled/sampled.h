@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/build/options.h"
-#include "core/network/network.h"
+#include "core/build/network.h"
+#include "core/options.h"
 #include "core/problem/problem.h"
 
 namespace simplexnet {

@@ -1,4 +1,4 @@
-#include "core/build/adaptive.h"
+#include "core/methods/adaptive/adaptive.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,8 +6,8 @@
 #include <atomic>
 #include <cmath>
 
-#include "core/build/adaptive/packed.h"
 #include "core/build/build.h"
+#include "core/proof/packed.h"
 
 namespace simplexnet {
 namespace {

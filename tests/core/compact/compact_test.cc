@@ -1,4 +1,4 @@
-#include "core/build/compact/compact.h"
+#include "core/methods/compact/compact.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,8 +8,8 @@
 #include <atomic>
 #include <cmath>
 
-#include "core/build/adaptive.h"
 #include "core/build/build.h"
+#include "core/methods/adaptive/adaptive.h"
 #include "tests/support/hunt.h"
 #include "tests/support/random.h"
 
@@ -111,7 +111,7 @@ TEST(Compact, KeepsTheBoundaryOfAUsersMesh) {
        {std::pair{gap, "x^4"}, {ring, "sin(x)*y"}, {wedge, "x*y + z^2"}}) {
     SCOPED_TRACE(formula);
     const Task task = MakeTask(formula, mesh, {{0.02}});
-    const Approximation result = BuildCompact(task, 1, {}).value();
+    const ProvenMap result = BuildCompact(task, 1, {}).value();
     const Complex& built = result.evaluator->map().mesh;
     EXPECT_LT(built.simplex_count(),
               BuildAdaptive(task, {})->evaluator->map().mesh.simplex_count());

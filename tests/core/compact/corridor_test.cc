@@ -1,4 +1,4 @@
-#include "core/build/compact/corridor.h"
+#include "core/methods/compact/corridor.h"
 
 #include <gtest/gtest.h>
 

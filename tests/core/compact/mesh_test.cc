@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/build/compact/error_model.h"
-#include "core/build/compact/moves.h"
-#include "core/build/compact/walls.h"
-#include "core/build/compact/windows.h"
+#include "core/methods/compact/error_model.h"
+#include "core/methods/compact/moves.h"
+#include "core/methods/compact/walls.h"
+#include "core/methods/compact/windows.h"
 #include "tests/support/random.h"
 
 namespace simplexnet::compact {

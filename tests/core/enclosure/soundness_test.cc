@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "core/enclosure/rough.h"
+#include "core/numeric/rough.h"
 #include "tests/support/random_formula.h"
 
 namespace simplexnet::test {

@@ -6,8 +6,8 @@
 
 #include <cmath>
 
-#include "core/complex/lattice.h"
 #include "core/export/description.h"
+#include "core/mesh/lattice.h"
 
 namespace simplexnet {
 namespace {

@@ -7,9 +7,9 @@
 #include <numbers>
 #include <numeric>
 
-#include "core/complex/barycentric.h"
-#include "core/complex/bisection.h"
-#include "core/complex/lattice.h"
+#include "core/mesh/barycentric.h"
+#include "core/mesh/bisection.h"
+#include "core/mesh/lattice.h"
 
 namespace simplexnet::exports {
 namespace {

@@ -48,7 +48,7 @@ std::unique_ptr<Evaluator> Irregular(int n, int outputs, bool deep, Random& rand
 
 TEST(Lattice, StaysWithinItsBoundsInEveryDimension) {
   Random random(1);
-  for (int n = 1; n <= kMaxInputs; ++n) {
+  for (int n = 1; n <= kMaxDimension; ++n) {
     for (const bool deep : {false, true}) {
       SCOPED_TRACE(testing::Message() << "n = " << n << ", deep = " << deep);
       const auto evaluator = Irregular(n, 1 + n % 3, deep, random);
@@ -64,8 +64,8 @@ TEST(Lattice, StaysWithinItsBoundsInEveryDimension) {
 TEST(Lattice, AgreesWithTheMeshEvaluatorAcrossTheBox) {
   Random random(2);
   for (int trial = 0; trial < 12; ++trial) {
-    const int n = 1 + trial % kMaxInputs;
-    const auto evaluator = Irregular(n, 1, trial >= kMaxInputs, random);
+    const int n = 1 + trial % kMaxDimension;
+    const auto evaluator = Irregular(n, 1, trial >= kMaxDimension, random);
     const auto other = Evaluator::OnMesh(evaluator->map()).value();
     const Box& box = evaluator->bricks()->lattice.box;
     std::vector<double> points = Probes(evaluator->map().mesh, 200, random);
@@ -83,9 +83,9 @@ TEST(Lattice, AgreesWithTheMeshEvaluatorAcrossTheBox) {
 TEST(Lattice, GivesTheSameBitsOnEveryTargetAndBatchSize) {
   Random random(3);
   for (int trial = 0; trial < 20; ++trial) {
-    const int n = 1 + trial % kMaxInputs,
+    const int n = 1 + trial % kMaxDimension,
               m = std::array{1, 2, 5, 64}[trial / 12 * (1 + trial % 5 % 3)];
-    const auto evaluator = Irregular(n, m, trial / kMaxInputs % 2 == 1, random);
+    const auto evaluator = Irregular(n, m, trial / kMaxDimension % 2 == 1, random);
     const std::vector<double> points = Probes(evaluator->map().mesh, 139, random);
     const std::vector<uint64_t> expected = Bits(*evaluator, points);
     const std::vector<double> values = Values(*evaluator, points, Outside::kClamp);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/dimensions.h"
+#include "core/mesh/dimensions.h"
 #include "tests/core/network/support.h"
 
 namespace simplexnet {
@@ -56,7 +56,7 @@ std::unique_ptr<Evaluator> Identity(Complex mesh) {
 
 TEST(Mesh, StaysWithinItsBoundsInEveryDimension) {
   Random random(1);
-  for (int n = 1; n <= kMaxInputs; ++n) {
+  for (int n = 1; n <= kMaxDimension; ++n) {
     for (const double thinness : {1.0, 1e-4, 1e-11}) {
       SCOPED_TRACE(testing::Message() << "n = " << n << ", thinness = " << thinness);
       const std::vector<uint32_t> cells(n, n > 3 ? 1 : 3);

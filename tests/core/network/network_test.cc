@@ -1,4 +1,4 @@
-#include "core/network/network.h"
+#include "core/build/network.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "core/network/serialization.h"
+#include "core/build/serialization.h"
 
 #include <gmock/gmock.h>
 #include <xxhash.h>
@@ -94,7 +94,7 @@ TEST(Serialization, KeepsEveryFieldAndBit) {
     EXPECT_EQ(copy.problem, network.problem);
     EXPECT_EQ(copy.map().mesh, network.map().mesh);
     EXPECT_EQ(copy.certificate.error_bounds, network.certificate.error_bounds);
-    EXPECT_EQ(copy.evaluator->LocalRounding(), network.evaluator->LocalRounding());
+    EXPECT_EQ(copy.evaluator->LocalRounding(), network.evaluator().LocalRounding());
     EXPECT_EQ(copy.second_width(), network.second_width());
     const std::vector<double> points = Probes(network.map().mesh, 100, random);
     EXPECT_EQ(Bits(*copy.evaluator, points), Bits(*network.evaluator, points));
@@ -128,7 +128,7 @@ TEST(Serialization, ReadsTheSummaryFromTheHeadAlone) {
   EXPECT_EQ(summary.simplex_count, 2);
   EXPECT_EQ(summary.first_width, 6);
   EXPECT_EQ(summary.rounds, (Rounds{1, 2}));
-  EXPECT_EQ(summary.lipschitz, network.evaluator->lipschitz());
+  EXPECT_EQ(summary.lipschitz, network.evaluator().lipschitz());
   EXPECT_TRUE(absl::IsDataLoss(ReadSummary(file.substr(0, size - 1)).status()));
 }
 

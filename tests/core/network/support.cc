@@ -7,7 +7,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/complex/bisection.h"
+#include "core/mesh/bisection.h"
 
 namespace simplexnet {
 namespace {

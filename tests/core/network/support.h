@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/complex/lattice.h"
+#include "core/mesh/lattice.h"
 #include "core/network/evaluator.h"
 
 namespace simplexnet {

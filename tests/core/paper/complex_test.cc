@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/complex/barycentric.h"
-#include "core/complex/lattice.h"
-#include "core/complex/validation.h"
+#include "core/mesh/barycentric.h"
+#include "core/mesh/lattice.h"
+#include "core/mesh/validation.h"
 #include "tests/core/paper/shapes.h"
 #include "tests/support/random.h"
 

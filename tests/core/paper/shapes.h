@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/build/build.h"
-#include "core/problem/space.h"
+#include "core/domain/space.h"
 
 namespace simplexnet::test {
 

@@ -51,12 +51,12 @@ long double Maximum(const Quadratic& q, int n) {
 TEST(QuadraticTest, BoundsTheMaximumTightly) {
   std::mt19937 random(7);
   std::normal_distribution<double> normal;
-  for (int n = 1; n <= kMaxInputs; ++n) {
+  for (int n = 1; n <= kMaxDimension; ++n) {
     const int trials = 12'000 >> n;
     int loose = 0;
     for (int trial = 0; trial < trials; ++trial) {
       // The interpolation error of a quadric with some signature, or arbitrary coefficients.
-      double points[kMaxCorners][kMaxInputs];
+      double points[kMaxCorners][kMaxDimension];
       Quadratic q;
       for (int j = 0; j <= n; ++j) {
         for (double& x : points[j]) x = trial % 5 == 0 ? random() % 2 : normal(random);

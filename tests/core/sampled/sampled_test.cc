@@ -7,9 +7,9 @@
 #include <numbers>
 #include <set>
 
+#include "core/domain/space.h"
 #include "core/problem/canonical.h"
 #include "core/problem/json.h"
-#include "core/problem/space.h"
 #include "tests/support/random.h"
 
 namespace simplexnet {

@@ -9,9 +9,9 @@
 
 #include "core/build/build.h"
 #include "core/build/sampled/sampled.h"
+#include "core/build/serialization.h"
 #include "core/enclosure/sampler.h"
 #include "core/export/export.h"
-#include "core/network/serialization.h"
 #include "core/problem/canonical.h"
 #include "core/problem/json.h"
 

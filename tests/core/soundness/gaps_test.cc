@@ -8,9 +8,9 @@
 #include <map>
 
 #include "absl/strings/str_format.h"
-#include "core/enclosure/interval.h"
 #include "core/export/export.h"
 #include "core/network/frame.h"
+#include "core/numeric/interval.h"
 #include "tests/core/soundness/trial.h"
 #include "tests/support/random.h"
 

@@ -1,6 +1,6 @@
 #include <variant>
 
-#include "core/complex/validation.h"
+#include "core/mesh/validation.h"
 #include "core/problem/canonical.h"
 #include "core/problem/json.h"
 #include "server/rpc/messages.h"

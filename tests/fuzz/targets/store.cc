@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/build/serialization.h"
 #include "core/network/sections.h"
-#include "core/network/serialization.h"
 #include "tests/fuzz/targets/targets.h"
 
 namespace simplexnet::fuzz {

@@ -1,0 +1,115 @@
+#include "core/build/network.h"
+
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "absl/strings/str_cat.h"
+#include "core/network/mapped.h"
+#include "core/numeric/float_environment.h"
+#include "core/text.h"
+
+namespace simplexnet {
+namespace {
+
+size_t Bytes(const Complex& complex) {
+  return std::span(complex.vertices).size_bytes() + std::span(complex.simplices).size_bytes();
+}
+
+size_t Bytes(const Space& space) {
+  const auto* triangulation = std::get_if<Triangulation>(&space);
+  return triangulation == nullptr ? 0 : Bytes(triangulation->complex);
+}
+
+absl::Status BadPoint(const Problem& problem, int64_t row, std::span<const double> point) {
+  std::vector<std::string> names = problem.variables;
+  while (names.size() < point.size()) names.push_back(absl::StrCat("x", names.size() + 1));
+  const std::string where = absl::StrCat("row ", row, " (", FormatPoint(names, point), ")");
+  if (std::ranges::any_of(point, [](double x) { return std::isnan(x); })) {
+    return absl::InvalidArgumentError(absl::StrCat(where, " has a NaN"));
+  }
+  std::string message = absl::StrCat(where, " is outside the domain");
+  if (const Box* box = std::get_if<Box>(&problem.domain)) {
+    for (size_t a = 0; a < std::min(point.size(), box->lower.size()); ++a) {
+      if (point[a] >= box->lower[a] && point[a] <= box->upper[a]) continue;
+      absl::StrAppend(&message, ", where ", names[a], " runs from ", FormatNumber(box->lower[a]),
+                      " to ", FormatNumber(box->upper[a]));
+      break;
+    }
+  }
+  return absl::OutOfRangeError(message);
+}
+
+absl::Status EvaluateHere(const Network& network, std::span<const double> points,
+                          std::span<double> values, std::span<double> jacobians,
+                          const EvaluateOptions& options) {
+  const FloatEnvironment environment;
+  const size_t n = network.inputs();
+  const size_t row = network.input_map || network.output_map
+                         ? EvaluateMapped(network, points, values, jacobians, options.outside)
+                         : network.evaluator().Evaluate(points, values, jacobians, options.outside);
+  if (row * n == points.size()) return absl::OkStatus();
+  return BadPoint(network.problem, options.first_row + row, points.subspan(row * n, n));
+}
+
+}  // namespace
+
+int64_t Network::first_width() const { return map().mesh.simplices.size(); }
+
+int64_t Network::second_width() const {
+  return vertex_map ? vertex_map->target.simplices.size() : outputs() + 1;
+}
+
+size_t Network::memory_bytes() const {
+  size_t bytes = sizeof(Network) + Bytes(map().mesh) + std::span(map().values).size_bytes() +
+                 evaluator->table_bytes() + problem.formula.size() + Bytes(problem.domain) +
+                 std::span(problem.vertex_map).size_bytes();
+  if (problem.target) bytes += Bytes(*problem.target);
+  if (vertex_map) bytes += Bytes(vertex_map->target) + std::span(vertex_map->images).size_bytes();
+  return bytes;
+}
+
+absl::Status Network::Evaluate(std::span<const double> points, std::span<double> values,
+                               std::span<double> jacobians, const EvaluateOptions& options) const {
+  const size_t n = inputs(), m = outputs(), count = points.size() / n;
+  if (count * n != points.size()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "each point has ", n, " coordinates, but there are ", points.size(), " in all"));
+  }
+  if (values.size() != count * m || (!jacobians.empty() && jacobians.size() != count * m * n)) {
+    return absl::InvalidArgumentError(absl::StrCat(count, " points need room for exactly ",
+                                                   count * m, " values, and for ", count * m * n,
+                                                   " Jacobian entries or none"));
+  }
+  const size_t grain = std::max<size_t>(1024, 32768 / (n + m));
+  if (!options.parallel || count < 4 * grain) {
+    return EvaluateHere(*this, points, values, jacobians, options);
+  }
+
+  std::mutex mutex;
+  size_t failed_at = count;
+  absl::Status failure;
+  const auto run = [&](const tbb::blocked_range<size_t>& range) {
+    const size_t first = range.begin(), size = range.size();
+    EvaluateOptions part = options;
+    part.first_row += first;
+    absl::Status status = EvaluateHere(
+        *this, points.subspan(first * n, size * n), values.subspan(first * m, size * m),
+        jacobians.empty() ? jacobians : jacobians.subspan(first * m * n, size * m * n), part);
+    if (status.ok()) return;
+    const std::scoped_lock lock(mutex);
+    if (first > failed_at) return;
+    failed_at = first;
+    failure = std::move(status);
+  };
+  // While it waits, this thread must not take up some build's long task.
+  tbb::this_task_arena::isolate(
+      [&] { tbb::parallel_for(tbb::blocked_range<size_t>(0, count, grain), run); });
+  return failure;
+}
+
+}  // namespace simplexnet

@@ -1,0 +1,61 @@
+#pragma once
+
+// The store's file for a whole Network. docs/evaluation.md gives the format.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "core/build/network.h"
+
+namespace simplexnet {
+
+// What the head of a file says, which is enough to list a network without loading it.
+struct NetworkSummary {
+  Problem problem;
+  Certificate certificate;
+  int inputs = 0, outputs = 0;
+  int64_t simplex_count = 0, vertex_count = 0;
+  int64_t first_width = 0, second_width = 0;
+  double lipschitz = 0;
+  std::optional<Rounds> rounds;  // Of the vertex map, if there is one.
+  int64_t memory_bytes = 0;      // Once loaded.
+  std::string note;              // The caller's own bytes, such as the build time.
+};
+
+NetworkSummary Summarize(const Network& network, std::string_view note = {});
+
+// Takes the next bytes of a file, at most 1 MiB at a time.
+using ByteSink = absl::FunctionRef<absl::Status(std::string_view bytes)>;
+// Fills all of `bytes` with the next bytes of a file. It is never asked to pass the stated size.
+using ByteSource = absl::FunctionRef<absl::Status(std::span<char> bytes)>;
+
+// How many bytes WriteNetwork gives.
+uint64_t SerializedSize(const Network& network, std::string_view note = {});
+
+// Fails only with the sink's error.
+absl::Status WriteNetwork(const Network& network, std::string_view note, ByteSink sink);
+
+struct StoredNetwork {
+  Network network;
+  std::string note;
+};
+
+// The readers take any bytes, and allocate no more than a small multiple of `size`. They fail with
+// the source's error, with DataLoss if the file is damaged or cut short, and with Unimplemented if
+// it is intact but needs a later release. ReadSummary reads and checks only the head.
+absl::StatusOr<NetworkSummary> ReadSummary(ByteSource source, uint64_t size);
+absl::StatusOr<StoredNetwork> ReadNetwork(ByteSource source, uint64_t size);
+absl::StatusOr<NetworkSummary> ReadSummary(std::string_view file);
+absl::StatusOr<StoredNetwork> ReadNetwork(std::string_view file);
+
+// For ranged reads: given a file's first kPreambleBytes, the size of its head. ReadSummary accepts
+// that prefix in place of the file.
+inline constexpr size_t kPreambleBytes = 32;
+absl::StatusOr<uint64_t> HeadSize(std::string_view preamble);
+
+}  // namespace simplexnet

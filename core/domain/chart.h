@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/formula/formula.h"
+#include "core/mesh/lattice.h"
+#include "core/options.h"
+#include "core/problem/problem.h"
+
+namespace simplexnet {
+
+// How far a computed map may be from the exact one, in the Euclidean norm.
+struct MapRounding {
+  double least = 0;      // A bound that covers less would refuse points of the space.
+  double preferred = 0;  // With room to spare.
+};
+
+// A space as a mesh that has been validated, and the maps between the two unless they are one.
+struct Chart {
+  std::variant<Box, Complex> mesh;
+  std::vector<uint32_t> cells;  // As in Task.
+  std::optional<Formula> to_mesh, from_mesh;
+  MapRounding to_rounding, from_rounding;
+};
+
+// `role` is "domain" or "target", for messages, and `names` are the coordinates of a ball. A
+// declared homeomorphism is refused if a sampled point of its mesh does not come back.
+absl::StatusOr<Chart> MakeChart(const Space& space, const std::string& role,
+                                const std::vector<std::string>& names, const BuildOptions& options);
+
+// Where refinement starts: a box becomes a grid of `cells`, or of one cube.
+std::variant<Lattice, Complex> StartOf(std::variant<Box, Complex> mesh,
+                                       const std::vector<uint32_t>& cells);
+
+// The same as a complex in real coordinates.
+
+Complex RootOf(const std::variant<Box, Complex>& mesh, const std::vector<uint32_t>& cells);
+
+// A mesh in lattice coordinates, in real ones.
+Complex ToReal(Complex mesh, const Lattice& lattice);
+
+// `count` points of a complex, [count, n], spread evenly over its simplices: barycentres of faces,
+// where errors peak and maps break, and points inside. Point i is in SampledSimplex(i).
+std::vector<double> SamplePoints(const Complex& complex, size_t count);
+SimplexId SampledSimplex(const Complex& complex, size_t i, size_t count);
+
+}  // namespace simplexnet

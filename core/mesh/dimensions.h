@@ -1,0 +1,19 @@
+#pragma once
+
+namespace simplexnet {
+
+inline constexpr int kMaxDimension = 6;
+inline constexpr int kMaxOutputs = 64;
+inline constexpr int kMaxCorners = kMaxDimension + 1;
+inline constexpr int kMaxEdges = kMaxCorners * kMaxDimension / 2;
+
+// The place of the pair i < j in a packed triangle: (0,1), (0,2), (1,2), (0,3), ...
+constexpr int EdgeIndex(int i, int j) { return j * (j - 1) / 2 + i; }
+
+// The place of the entry i <= j in a packed symmetric matrix: (0,0), (0,1), (1,1), (0,2), ...
+constexpr int SymmetricIndex(int i, int j) { return j * (j + 1) / 2 + i; }
+
+// Both the edges of an n-simplex and the packed entries of a symmetric n x n matrix.
+constexpr int EdgeCount(int n) { return n * (n + 1) / 2; }
+
+}  // namespace simplexnet

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "core/proof/task.h"
+
+namespace simplexnet {
+
+// The default method: bisects until the tolerance is proven on every simplex.
+absl::StatusOr<ProvenMap> BuildAdaptive(const Task& task, const BuildOptions& options);
+
+// About how many simplices BuildAdaptive will use.
+absl::StatusOr<double> EstimateAdaptive(const Task& task);
+
+}  // namespace simplexnet

@@ -1,0 +1,138 @@
+#include "core/methods/adaptive/attempt.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/methods/adaptive/simplex_test.h"
+#include "core/methods/obstacles.h"
+#include "core/methods/refinement.h"
+#include "core/parallel.h"
+#include "core/status_macros.h"
+
+namespace simplexnet {
+namespace {
+
+using Reading = SimplexTest::Reading;
+
+class Builder {
+ public:
+  Builder(const Task& task, const Plan& plan, const Budget& budget, const BuildOptions& options)
+      : task_(task),
+        plan_(plan),
+        budget_(budget),
+        options_(options),
+        n_(task.formula.inputs()),
+        m_(task.formula.outputs()),
+        grain_(std::clamp<size_t>(8192 / n_ / task.formula.tape().nodes.size(), 1, 128)),
+        refinement_(plan.start, m_, plan.simplices, options),
+        ledger_(budget, n_, std::min(plan.simplices, MostSimplices(n_, m_, options.limits))),
+        workers_(ThreadCount()) {}
+
+  absl::StatusOr<Ledger::Outcome> Run() && {
+    return ledger_.Settle(
+        refinement_, [&](auto batch, auto split) { return Judge(batch, split); },
+        [&](SimplexId s) { return CheckSplittable(0, s); }, options_);
+  }
+
+ private:
+  struct alignas(128) Worker {
+    SimplexTest gauge;
+    Obstacles obstacles;
+  };
+
+  // Made by the thread that uses it, so that threads' scratch space shares no cache line.
+  Worker& worker(int thread) {
+    if (!workers_[thread]) {
+      workers_[thread] = std::make_unique<Worker>(
+          SimplexTest(task_.formula, budget_, refinement_, plan_.simplices, options_),
+          Obstacles(task_, options_));
+    }
+    return *workers_[thread];
+  }
+
+  std::vector<Interval> Places(SimplexId s) const {
+    std::vector<Interval> places((n_ + 1) * n_);
+    refinement_.EncloseSimplex(s, places);
+    return places;
+  }
+
+  absl::Status CheckSplittable(int thread, SimplexId s) {
+    return refinement_.Splittable(s) ? absl::OkStatus()
+                                     : worker(thread).obstacles.Explain(Places(s));
+  }
+
+  absl::Status EvaluateNewVertices() {
+    const size_t first = ledger_.vertex_count();
+    ledger_.Grow(refinement_.mesh());
+    return ParallelFor(ledger_.vertex_count() - first, grain_, options_, [&](int thread, size_t i) {
+      std::array<Interval, kMaxDimension + kMaxOutputs> storage;
+      const std::span<Interval> place(storage.data(), n_), values(storage.data() + n_, m_);
+      refinement_.EncloseVertex(first + i, place);
+      Obstacles& obstacles = worker(thread).obstacles;
+      SN_RETURN_IF_ERROR(obstacles.Evaluate(place, values));
+      ledger_.SetVertex(first + i, values);
+      return obstacles.CheckPrecision(place, values);
+    });
+  }
+
+  absl::Status Judge(std::span<const SimplexId> batch, std::span<uint8_t> split) {
+    SN_RETURN_IF_ERROR(EvaluateNewVertices());
+    readings_.resize(batch.size());
+    // Where the bound by curvature seldom decides, it gets a trial on part of each batch.
+    const size_t tried = curvature_pays_ ? batch.size() : 1 + batch.size() / 16;
+    SN_RETURN_IF_ERROR(ParallelFor(batch.size(), grain_, options_, [&](int thread, size_t i) {
+      readings_[i] = worker(thread).gauge.Measure(batch[i], i < tried, ledger_);
+      split[i] = readings_[i].bisections;
+      return split[i] == 0 ? absl::OkStatus() : CheckSplittable(thread, batch[i]);
+    }));
+    SN_RETURN_IF_ERROR(options_.Interrupted());  // An interrupted gauge fails its simplex.
+    curvature_pays_ = std::ranges::count(readings_, true, &Reading::by_curvature) > 0.6 * tried;
+    return ChaseDoubts(batch);
+  }
+
+  // Along a jump or a line of poles the mesh would double until it hit a limit. So each time the
+  // work has quadrupled, a share of it goes into following the doubts down, the worst first.
+  absl::Status ChaseDoubts(std::span<const SimplexId> batch) {
+    judged_ += batch.size();
+    const auto worst = std::ranges::max_element(readings_, {}, &Reading::doubt);
+    if (worst->doubt == Doubt::kNone) return absl::OkStatus();
+    Obstacles& obstacles = worker(0).obstacles;
+
+    // An argument that only touches its edge along a line is never proven, and never refuted.
+    undefined_ +=
+        std::ranges::count_if(readings_, [](Reading r) { return r.doubt > Doubt::kJump; });
+    if (worst->doubt > Doubt::kJump && undefined_ > (int64_t{50'000} << n_)) {
+      return obstacles.Explain(Places(batch[worst - readings_.begin()]));
+    }
+    if (judged_ < next_chase_) return absl::OkStatus();
+    next_chase_ = 4 * judged_;
+    int64_t budget = 200 * n_ + judged_ / 32;
+    for (size_t i = 0; i < batch.size() && budget > 0; ++i) {
+      if (readings_[i].doubt != worst->doubt) continue;
+      SN_RETURN_IF_ERROR(obstacles.Search(Places(batch[i]), budget));
+    }
+    return absl::OkStatus();
+  }
+
+  const Task& task_;
+  const Plan& plan_;
+  const Budget& budget_;
+  const BuildOptions& options_;
+  int n_, m_;
+  size_t grain_;
+  Refinement refinement_;
+  Ledger ledger_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<Reading> readings_;
+  bool curvature_pays_ = true;
+  int64_t judged_ = 0, next_chase_ = 2048, undefined_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Ledger::Outcome> AttemptBuild(const Task& task, const Plan& plan,
+                                             const Budget& budget, const BuildOptions& options) {
+  return Builder(task, plan, budget, options).Run();
+}
+
+}  // namespace simplexnet

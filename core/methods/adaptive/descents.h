@@ -1,0 +1,20 @@
+#pragma once
+
+#include <variant>
+
+#include "absl/status/statusor.h"
+#include "core/mesh/lattice.h"
+#include "core/methods/budget.h"
+
+namespace simplexnet {
+
+// Knuth's estimate of a tree's size: a random line of bisections that first fits the budget at
+// depth d stands for 2^d simplices. It counts loose enclosures, but may miss a narrow peak.
+struct Descents {
+  double simplices = 0;
+  absl::Status outlook;  // An error if somewhere the tolerance looks out of float64's reach.
+};
+absl::StatusOr<Descents> Descend(const Task& task, const std::variant<Lattice, Complex>& start,
+                                 const Budget& budget, const BuildOptions& options);
+
+}  // namespace simplexnet

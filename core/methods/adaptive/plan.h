@@ -1,0 +1,23 @@
+#pragma once
+
+#include <variant>
+
+#include "absl/status/statusor.h"
+#include "core/mesh/lattice.h"
+#include "core/methods/budget.h"
+
+namespace simplexnet {
+
+// Where a build starts, and what to expect of it.
+struct Plan {
+  std::variant<Lattice, Complex> start;
+  double simplices = 0;
+  absl::Status outlook;  // An error if somewhere the tolerance looks out of float64's reach.
+};
+
+// A plan to build from takes a few percent of the build's time. One for an estimate looks closer.
+enum class Care { kToBuild, kToEstimate };
+absl::StatusOr<Plan> MakePlan(const Task& task, const Budget& budget, Care care,
+                              const BuildOptions& options);
+
+}  // namespace simplexnet

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "core/proof/task.h"
+
+namespace simplexnet {
+
+inline constexpr int kMaxCompactInputs = 3;
+
+// Each step of effort doubles the search.
+inline constexpr int kDefaultEffort = 5;
+inline constexpr int kMaxEffort = 10;
+
+// Moves vertices, values and edges freely to meet the tolerance with few simplices, and never uses
+// more than BuildAdaptive. `effort` is from 1 to kMaxEffort, or 0 for kDefaultEffort.
+absl::StatusOr<ProvenMap> BuildCompact(const Task& task, int effort, const BuildOptions& options);
+
+// Refuses a task for which BuildAdaptive's mesh, where the search starts, passes a limit.
+absl::Status CheckCompactSize(const Task& task, double adaptive_simplices, const Limits& limits);
+
+// What BuildCompact leaves of that mesh on a smooth function. Along kinks it leaves far less.
+double TypicalCompactSize(int inputs, double adaptive_simplices);
+
+}  // namespace simplexnet

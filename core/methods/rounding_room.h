@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "core/methods/vertex_shifts.h"
+#include "core/status_macros.h"
+
+namespace simplexnet {
+
+// The evaluator's rounding is known only once the mesh is. So `attempt` runs with a growing
+// reserve, the share of the tolerance that it leaves for rounding, until that is enough.
+inline absl::StatusOr<ProvenMap> WithRoomForRounding(
+    absl::FunctionRef<absl::StatusOr<Ledger::Outcome>(double reserve)> attempt) {
+  double reserve = Budget::kFirstReserve;
+  std::string cause;
+  while (reserve < 0.8) {
+    SN_ASSIGN_OR_RETURN(Ledger::Outcome outcome, attempt(reserve));
+    if (!outcome.approximation.error_bounds.empty()) return std::move(outcome.approximation);
+    reserve = 1.25 * std::max(reserve, outcome.reserve);
+    cause = std::move(outcome.cause);
+  }
+  return absl::InvalidArgumentError(
+      absl::StrFormat("the tolerance is below what float64 can hold: rounding in the network needs "
+                      "one about %.2g times as large%s",
+                      2 * reserve, cause));
+}
+
+}  // namespace simplexnet

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "core/options.h"
+
+namespace simplexnet {
+
+// How many threads the current build has. Scratch space per thread is indexed below this.
+int ThreadCount();
+
+// Calls body(thread, i) for every i below `count`, in runs of about `grain`, and polls for an
+// interruption between runs. Returns the error of the least i that has one, so the result does not
+// depend on the threads. The body must not start parallel work of its own.
+absl::Status ParallelFor(size_t count, size_t grain, const BuildOptions& options,
+                         absl::FunctionRef<absl::Status(int, size_t)> body);
+
+}  // namespace simplexnet

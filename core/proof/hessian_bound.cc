@@ -1,0 +1,175 @@
+#include "core/proof/hessian_bound.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "core/enclosure/quadratic.h"
+#include "core/mesh/unroll.h"
+
+// By Taylor's theorem, the interpolation error at x = sum l_i v_i is
+//   -1/2 sum_i l_i (v_i - x)' H(p_i) (v_i - x)
+// for points p_i of the simplex. If each H(p) is within R of H, entry by entry, then
+// H - D <= H(p) <= H + D as quadratic forms, where D is diagonal with the row sums of R. And for a
+// fixed matrix A, sum_i l_i (v_i - x)' A (v_i - x) = sum_{i<j} l_i l_j d_ij' A d_ij, with edges
+// d_ij.
+
+namespace simplexnet {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double PowerOfTwo(int exponent) { return std::bit_cast<double>(uint64_t(1023 + exponent) << 52); }
+
+}  // namespace
+
+HessianBound::HessianBound(const Formula& formula, const Budget& budget,
+                           const Refinement& refinement)
+    : encloser_(formula),
+      budget_(budget),
+      refinement_(refinement),
+      n_(formula.inputs()),
+      m_(formula.outputs()),
+      groups_(budget.allowance().groups()),
+      entry_size_(2 * groups_ + m_ * (EdgeCount(n_) + n_)),
+      keys_(n_ == 1 ? 64 : std::min<size_t>(1024, std::bit_floor((1 << 18) / entry_size_))),
+      entries_(std::make_unique_for_overwrite<double[]>(keys_.size() * entry_size_)),
+      values_(m_),
+      hessians_(m_ * EdgeCount(n_)),
+      middles_(hessians_.size()),
+      radii_(hessians_.size()) {}
+
+bool HessianBound::Fill(const Key& key, double* entry) {
+  const Lattice& lattice = *refinement_.lattice();
+  const double width = PowerOfTwo(-key.level);
+  std::array<Interval, kMaxDimension> box;
+  std::array<double, kMaxDimension> unit;
+  // Edges are taken in lattice coordinates. A real edge differs, along each axis that it moves on,
+  // by at most 1/4 of the resolution, and it moves at least width / 2^(kMostCoarser + 1).
+  double distortion = 0;
+  for (int a = 0; a < n_; ++a) {
+    box[a] = {lattice.ToReal(a, key.index[a] * width),
+              lattice.ToReal(a, std::min<double>((key.index[a] + 1) * width, lattice.cells[a]))};
+    unit[a] = (lattice.box.upper[a] - lattice.box.lower[a]) / lattice.cells[a];
+    if (unit[a] < 1e-100 || unit[a] > 1e100) return false;
+    distortion = std::max(distortion,
+                          Resolution(lattice.box, a) / (unit[a] * width) * (1 << kMostCoarser) / 2);
+  }
+  if (distortion > 0.01 || !encloser_.Hessians(std::span(box).first(n_), values_, hessians_))
+    return false;
+
+  budget_.allowance().Limits(values_, {entry, entry + groups_});
+  for (Interval& value : values_) value = Interval::Point(std::min(value.magnitude(), 1e300));
+  budget_.allowance().Limits(values_, {entry + groups_, entry + 2 * groups_});
+  entry += 2 * groups_;
+
+  // The second term covers the fewer than 64 roundings that lead to an edge's coefficient.
+  const double slack = 3 * distortion + 0x1p-44;
+  const int entries = EdgeCount(n_);
+  for (int k = 0; k < m_; ++k, entry += entries + n_) {
+    double* const rows = entry + entries;
+    std::fill_n(rows, n_, 1e-250);  // Covers underflow.
+    for (int b = 0; b < n_; ++b) {
+      for (int a = 0; a <= b; ++a) {
+        const Interval h = hessians_[k * entries + SymmetricIndex(a, b)];
+        const double area = unit[a] * unit[b];
+        const double size = std::max(h.magnitude(), h.magnitude() > 0 ? 1e-290 : 0);
+        const double radius = ((h.hi - h.lo) / 2 + slack * size) * area;
+        if (!(radius < 1e250)) return false;
+        entry[SymmetricIndex(a, b)] = (h.lo + h.hi) * area * (a == b ? -0.25 : -0.5);
+        rows[a] += radius / 2;
+        if (a != b) rows[b] += radius / 2;
+      }
+    }
+  }
+  return true;
+}
+
+template <int N>
+HessianBound::Outlook HessianBound::LookIn(SimplexId s, int coarser) {
+  const Complex& mesh = refinement_.mesh();
+  std::array<const double*, N + 1> places;
+  for (int i = 0; i <= N; ++i) {
+    places[i] = &mesh.vertices[size_t{mesh.simplices[size_t{s} * (N + 1) + i]} * N];
+  }
+
+  // The last vertex is the far corner or the centre of the simplex's cube, so the way to it from
+  // the first has its midpoint inside the cube.
+  Key key = {refinement_.bisection().generation(s) / N - coarser};
+  const double scale = PowerOfTwo(key.level - 1);
+  uint64_t hash = key.level;
+  for (int a = 0; a < N; ++a) {
+    key.index[a] = static_cast<int64_t>((places[0][a] + places[N][a]) * scale);
+    hash = hash * 0x9e3779b97f4a7c15 + key.index[a];
+  }
+  const size_t slot = (hash * 0x9e3779b97f4a7c15 >> 48) & (keys_.size() - 1);
+  bool known = keys_[slot].level == key.level;
+  for (int a = 0; a < N; ++a) known &= keys_[slot].index[a] == key.index[a];
+  if (!known) {
+    key.smooth = Fill(key, &entries_[slot * entry_size_]);
+    keys_[slot] = key;
+  }
+  if (!keys_[slot].smooth) return {0, 0, kInfinity};
+  entry_ = &entries_[slot * entry_size_];
+
+  constexpr int kEdges = EdgeCount(N);
+  std::array<std::array<double, kEdges>, kEdges> products;  // [edge][Hessian entry]
+#pragma GCC unroll 3
+  for (int j = 1; j <= N; ++j) {
+#pragma GCC unroll 3
+    for (int i = 0; i < j; ++i) {
+      std::array<double, N> d;
+#pragma GCC unroll 6
+      for (int b = 0; b < N; ++b) {
+        d[b] = places[j][b] - places[i][b];
+#pragma GCC unroll 6
+        for (int a = 0; a <= b; ++a) products[EdgeIndex(i, j)][SymmetricIndex(a, b)] = d[a] * d[b];
+      }
+    }
+  }
+  std::array<std::array<Interval, 3>, kMaxOutputs> ranges;
+  const double* output = entry_ + 2 * groups_;
+  for (int k = 0; k < m_; ++k, output += kEdges + N) {
+    Interval least = {0, 0}, likely = {0, 0}, most = {0, 0};
+    for (int e = 0; e < kEdges; ++e) {
+      double middle = 0, radius = 0;
+#pragma GCC unroll 21
+      for (int h = 0; h < kEdges; ++h) middle += output[h] * products[e][h];
+#pragma GCC unroll 6
+      for (int a = 0; a < N; ++a) radius += output[kEdges + a] * products[e][SymmetricIndex(a, a)];
+      middles_[k * kEdges + e] = middle;
+      radii_[k * kEdges + e] = radius;
+      // A narrow enclosure's middle is far closer to the truth than its ends are.
+      const double doubt = 2 * radius < std::abs(middle) ? radius / 3 : radius;
+      least = Hull(least, {middle + doubt, middle - doubt});
+      likely = Hull(likely, {middle, middle});
+      most = Hull(most, {middle - radius, middle + radius});
+    }
+    ranges[k] = {least, likely, most};
+  }
+  const auto load = [&](int which, const double* limits) {
+    return budget_.Load([&](int k) { return ranges[k][which]; }, {limits, limits + groups_}) / 4;
+  };
+  return {load(0, entry_ + groups_), load(1, entry_ + groups_), load(2, entry_)};
+}
+
+HessianBound::Outlook HessianBound::Look(SimplexId s, int coarser) {
+  return WithDimension(n_, [&](auto n) { return LookIn<n>(s, coarser); });
+}
+
+void HessianBound::Bound(std::span<Interval> ranges, std::span<double> limits) const {
+  std::copy_n(entry_, groups_, limits.begin());
+  const int edges = EdgeCount(n_);
+  Quadratic above, below;
+  above.corners = below.corners = {};
+  for (int k = 0; k < m_; ++k) {
+    for (int e = 0; e < edges; ++e) {
+      above.edges[e] = radii_[k * edges + e] + middles_[k * edges + e];
+      below.edges[e] = radii_[k * edges + e] - middles_[k * edges + e];
+    }
+    ranges[k] = {-UpperBound(below, n_), UpperBound(above, n_)};
+  }
+}
+
+}  // namespace simplexnet
