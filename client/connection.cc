@@ -15,7 +15,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "client/file.h"
-#include "common/proxy.h"
+#include "core/proxy.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {

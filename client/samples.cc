@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/client.h"
 #include "client/connection.h"
-#include "common/printable.h"
+#include "core/printable.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
 

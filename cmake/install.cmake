@@ -9,7 +9,22 @@ set(debian_packages libabsl-dev libeigen3-dev libgmp-dev libhwy-dev libsleef-dev
 
 install(TARGETS simplexnet_core EXPORT core INCLUDES DESTINATION ${headers})
 install(EXPORT core NAMESPACE simplexnet:: DESTINATION ${package})
-install(DIRECTORY core DESTINATION ${headers} FILES_MATCHING PATTERN *.h)
+
+# The headers that users include, and then whatever those include.
+set(waiting core/build/build.h core/build/sampled/sampled.h core/build/serialization.h
+            core/export/export.h core/status_macros.h)
+while(waiting)
+  list(POP_FRONT waiting header)
+  if(NOT header IN_LIST installed)
+    list(APPEND installed ${header})
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${header} DESTINATION ${headers}/${folder})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+    file(STRINGS ${header} included REGEX "^#include \"core/")
+    list(TRANSFORM included REPLACE "[^\"]*\"([^\"]*)\".*" "\\1")
+    list(APPEND waiting ${included})
+  endif()
+endwhile()
 
 if(SIMPLEXNET_SERVICE)
   install(TARGETS simplexnet simplexnet-server)

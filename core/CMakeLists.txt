@@ -9,15 +9,63 @@ pkg_check_modules(gmp REQUIRED IMPORTED_TARGET GLOBAL gmp)
 pkg_check_modules(sleef REQUIRED IMPORTED_TARGET GLOBAL sleef)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-add_library(simplexnet_core STATIC ${sources})
+add_library(simplexnet_core STATIC)
 add_library(simplexnet::core ALIAS simplexnet_core)
-set_target_properties(simplexnet_core PROPERTIES EXPORT_NAME core POSITION_INDEPENDENT_CODE ON)
-target_compile_options(simplexnet_core PRIVATE -fno-semantic-interposition)
+set_target_properties(simplexnet_core PROPERTIES EXPORT_NAME core)
 target_compile_features(simplexnet_core PUBLIC cxx_std_20)
 target_include_directories(simplexnet_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-target_link_libraries(simplexnet_core
-  PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::function_ref
-  PRIVATE absl::flat_hash_map absl::flat_hash_set Eigen3::Eigen hwy::hwy
-          nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::gmp PkgConfig::sleef
-          PkgConfig::xxhash TBB::tbb)
+set(public_libraries absl::status absl::statusor absl::strings absl::str_format absl::function_ref)
+set(private_libraries absl::flat_hash_map absl::flat_hash_set Eigen3::Eigen hwy::hwy
+    nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::gmp PkgConfig::sleef PkgConfig::xxhash
+    TBB::tbb)
+target_link_libraries(simplexnet_core PUBLIC ${public_libraries} PRIVATE ${private_libraries})
+
+# core_folder(FOLDER [USES...]) makes one folder a target, and adds its objects to the library. It
+# sees its own headers, and those of the folders that it uses and that they use. No other include
+# builds: its include path has links to just those folders' files, and not the source tree.
+function(core_folder folder)
+  string(MAKE_C_IDENTIFIER core_${folder} target)
+  set(root ${PROJECT_BINARY_DIR}/include/${target})
+  file(REMOVE_RECURSE ${root})
+  file(MAKE_DIRECTORY ${root}/core/${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.h ${folder}/*.cc)
+  foreach(source ${sources})
+    cmake_path(GET source FILENAME name)
+    file(CREATE_LINK ${source} ${root}/core/${folder}/${name} SYMBOLIC)
+  endforeach()
+
+  add_library(${target} OBJECT ${sources})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  target_include_directories(${target} PUBLIC ${root})
+  target_link_libraries(${target} PRIVATE ${public_libraries} ${private_libraries})
+  foreach(used ${ARGN})
+    string(MAKE_C_IDENTIFIER core_${used} used)
+    if(NOT TARGET ${used})
+      message(FATAL_ERROR "core/${folder} may use only the folders that are listed before it")
+    endif()
+    target_link_libraries(${target} PUBLIC ${used})
+  endforeach()
+  target_sources(simplexnet_core PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+# A bound rests on these.
+core_folder(numeric)
+core_folder(. numeric)
+core_folder(mesh .)
+core_folder(formula mesh)
+core_folder(enclosure formula)
+core_folder(domain enclosure)
+core_folder(network domain)
+core_folder(proof network)
+
+# These only propose.
+core_folder(problem proof)
+core_folder(methods problem)
+core_folder(methods/adaptive methods)
+core_folder(methods/compact methods/adaptive)
+core_folder(methods/simplicial methods/adaptive)
+core_folder(methods/sampled methods)
+core_folder(build methods/compact methods/simplicial methods/sampled)
+core_folder(build/sampled build)
+core_folder(export build)

@@ -10,6 +10,9 @@ namespace simplexnet {
 // it has returned an error, it must keep doing so. It may be empty.
 using Interrupt = std::function<absl::Status()>;
 
+// For loops whose steps take nanoseconds.
+inline constexpr size_t kStepsPerPoll = 1 << 14;
+
 inline absl::Status Poll(const Interrupt& interrupt) {
   return interrupt ? interrupt() : absl::OkStatus();
 }

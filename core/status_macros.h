@@ -4,6 +4,17 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+
+namespace simplexnet {
+
+// A refusal whose message joins `parts`.
+template <typename... Parts>
+absl::Status Invalid(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+}  // namespace simplexnet
 
 // Returns from the caller if `expression`, an absl::Status, is an error.
 #define SN_RETURN_IF_ERROR(expression)                                            \

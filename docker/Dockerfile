@@ -30,7 +30,6 @@ WORKDIR /src
 FROM toolchain AS build
 COPY CMakeLists.txt ./
 COPY cmake cmake
-COPY common common
 COPY core core
 COPY proto proto
 COPY server server

@@ -10,7 +10,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "common/printable.h"
+#include "core/printable.h"
 
 namespace simplexnet {
 namespace {

@@ -18,7 +18,7 @@
 #include "client/cli/units.h"
 #include "client/client.h"
 #include "client/file.h"
-#include "common/printable.h"
+#include "core/printable.h"
 #include "core/status_macros.h"
 #include "server/server.h"
 

@@ -10,7 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "client/cli/units.h"
-#include "common/printable.h"
+#include "core/printable.h"
 #include "core/text.h"
 
 namespace simplexnet::cli {

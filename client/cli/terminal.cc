@@ -14,7 +14,7 @@
 #include <string_view>
 
 #include "absl/strings/str_format.h"
-#include "common/printable.h"
+#include "core/printable.h"
 
 namespace simplexnet::cli {
 namespace {

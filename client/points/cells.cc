@@ -4,7 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "common/printable.h"
+#include "core/printable.h"
 
 namespace simplexnet::cli {
 namespace {

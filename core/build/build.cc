@@ -7,11 +7,10 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "core/domain/ball.h"
-#include "core/domain/chart.h"
+#include "core/build/largest_error.h"
+#include "core/build/weights_size.h"
 #include "core/domain/space.h"
 #include "core/enclosure/encloser.h"
-#include "core/export/export.h"
 #include "core/mesh/validation.h"
 #include "core/methods/adaptive/adaptive.h"
 #include "core/methods/compact/compact.h"
@@ -36,64 +35,50 @@ absl::Status CheckBisectable(const Space& space, const char* role) {
   return status.ok() ? status : Invalid("in the ", role, "'s mesh, ", status.message());
 }
 
-// A canonical problem, with its spaces checked and the domain's map composed into its formula.
+absl::StatusOr<Claim> ClaimOf(const Problem& problem, const BuildOptions& options) {
+  if (problem.sampled) return Invalid("a sampled function is built by BuildFromSamples");
+  Claim::Terms terms = {.variables = problem.variables,
+                        .tolerance = problem.tolerance,
+                        .interpolate = problem.interpolate,
+                        .into_target_mesh = problem.method == Method::kSimplicial};
+  if (problem.vertex_map.empty()) {
+    SN_ASSIGN_OR_RETURN(terms.formula, Formula::Restore(problem.formula, problem.variables));
+  }
+  return Claim::Make(std::move(terms), problem.domain, problem.target, options);
+}
+
+// Hands a canonical problem's task to its method, and the result to the proof.
 class Plan {
  public:
-  Plan(const Problem& problem, const BuildOptions& options)
-      : problem_(problem), options_(options) {}
+  Plan(const Problem& problem, Claim claim, const BuildOptions& options)
+      : problem_(problem),
+        options_(options),
+        claim_(std::move(claim)),
+        onto_domain_(claim_.domain().from_mesh) {}
 
   absl::Status Prepare() {
-    if (problem_.sampled) return Invalid("a sampled function is built by BuildFromSamples");
-    SN_ASSIGN_OR_RETURN(domain_,
-                        MakeChart(problem_.domain, "domain", problem_.variables, options_));
-    if (problem_.target) {
-      const std::vector<std::string> names = DefaultVariables(Dimension(*problem_.target));
-      SN_ASSIGN_OR_RETURN(Chart chart, MakeChart(*problem_.target, "target", names, options_));
-      target_.emplace(task_, std::move(chart));
-    }
-    if (!problem_.vertex_map.empty()) return absl::OkStatus();
-
+    if (!claim_.formula()) return absl::OkStatus();
     const bool bisects_target = problem_.subdivision == Subdivision::kBisection;
     if (bisects_target || !simplicial()) {
       SN_RETURN_IF_ERROR(CheckBisectable(problem_.domain, "domain"));
     }
-    if (bisects_target && target_) SN_RETURN_IF_ERROR(CheckBisectable(*problem_.target, "target"));
-    SN_ASSIGN_OR_RETURN(formula_, Formula::Restore(problem_.formula, problem_.variables));
-    task_ = TaskOn(domain_);
-    onto_domain_ = domain_.from_mesh;
+    if (bisects_target && problem_.target)
+      SN_RETURN_IF_ERROR(CheckBisectable(*problem_.target, "target"));
     ConsiderCube();
+    if (problem_.target) target_.emplace(claim_.task(), *claim_.target());
     return absl::OkStatus();
   }
 
   absl::StatusOr<Network> Build() const {
-    Network network = {.problem = problem_, .input_map = domain_.to_mesh};
-    if (output_chart() != nullptr) network.output_map = output_chart()->from_mesh;
-    if (target_ && formula_) SN_RETURN_IF_ERROR(target_->CheckFunction(options_));
-    SimplicialMap result;
-    if (simplicial()) {
-      SN_ASSIGN_OR_RETURN(result, formula_ ? BuildSimplicial(job(), options_) : OfVertexMap());
-      network.vertex_map = std::move(result.vertex_map);
-    } else {
-      SN_ASSIGN_OR_RETURN(result.approximation, problem_.method == Method::kCompact
-                                                    ? BuildCompact(task_, problem_.effort, options_)
-                                                    : BuildAdaptive(task_, options_));
-    }
-    network.evaluator = std::move(result.approximation.evaluator);
-    network.certificate.error_bounds = std::move(result.approximation.error_bounds);
-    if (target_ && !simplicial()) {
-      SN_RETURN_IF_ERROR(target_->CheckInterpolant(network.map(), options_));
-    }
-    SN_RETURN_IF_ERROR(CoverMaps(domain_, output_chart(), result.value_slack, network));
-    if (formula_) {
-      StateBasis(network);
-      FindLargestError(*formula_, onto_domain_, network);
-    }
+    SN_ASSIGN_OR_RETURN(CertifiedGraph built, claim_.formula() ? OfFormula() : OfVertexMap());
+    Network network = {std::move(built.graph), problem_, std::move(built.certificate)};
+    if (claim_.formula()) FindLargestError(*claim_.formula(), onto_domain_, network);
     return network;
   }
 
   absl::StatusOr<SizeEstimate> Estimate() const {
     const int n = Dimension(problem_.domain);
-    const int m = formula_ ? formula_->outputs() : Dimension(*problem_.target);
+    const int m = claim_.formula() ? claim_.formula()->outputs() : Dimension(*problem_.target);
     SN_ASSIGN_OR_RETURN(const SimplicialSize size, Count());
     const auto cap = [](double count) { return std::min(std::round(count), kLargestCount); };
     const bool compact = problem_.method == Method::kCompact;
@@ -102,9 +87,10 @@ class Plan {
     const double simplices = cap(domain.simplices), vertices = cap(domain.vertices);
     const double target = cap(size.target_simplices);
     const absl::Status fits =
-        compact                    ? CheckCompactSize(task_, size.domain.simplices, options_.limits)
-        : formula_ && simplicial() ? CheckSimplicialSize(job(), simplices, target, options_.limits)
-                                   : CheckSize(simplices, n, m, options_.limits);
+        compact ? CheckCompactSize(claim_.task(), size.domain.simplices, options_.limits)
+        : claim_.formula() && simplicial()
+            ? CheckSimplicialSize(job(), simplices, target, options_.limits)
+            : CheckSize(simplices, n, m, options_.limits);
     return SizeEstimate{.simplices = simplices,
                         .vertices = vertices,
                         .first_width = cap(simplices * (n + 1)),
@@ -118,49 +104,43 @@ class Plan {
  private:
   bool simplicial() const { return problem_.method == Method::kSimplicial; }
 
-  // The target's chart, if values reach the caller through it.
-  const Chart* output_chart() const {
-    return simplicial() && target_ && target_->chart().from_mesh ? &target_->chart() : nullptr;
-  }
-
-  Task TaskOn(const Chart& chart) const {
-    Task task = {
-        .formula = chart.from_mesh ? Formula::Compose(*formula_, *chart.from_mesh) : *formula_,
-        .domain = chart.mesh,
-        .tolerance = problem_.tolerance,
-        .interpolate = problem_.interpolate,
-        .cells = chart.cells,
-        .to_real = chart.from_mesh};
-    if (chart.to_mesh || output_chart() != nullptr) {
-      for (double& limit : task.tolerance.absolute) limit *= 1 - kMapShare;
-    }
-    return task;
-  }
-
   // In many dimensions a ball's map costs more simplices than most functions do. The cube around
   // the ball has no such cost, if the function is sound on all of it.
   void ConsiderCube() {
     const auto* ball = std::get_if<Ball>(&problem_.domain);
-    if (ball == nullptr || ball->center.size() <= 3 || simplicial() || target_) return;
-    Chart cube = CubeAroundBall(*ball, problem_.variables);
-    Task task = TaskOn(cube);
-    const std::vector<Interval> all(formula_->inputs(), {-1, 1});
-    std::vector<Interval> values(formula_->outputs());
-    if (Encloser(task.formula).Values(all, values).doubt != Doubt::kNone ||
-        !std::ranges::all_of(values, &Interval::finite) ||
-        EstimateAdaptive(task).value_or(HUGE_VAL) >= EstimateAdaptive(task_).value_or(HUGE_VAL)) {
-      return;
+    if (ball == nullptr || ball->center.size() <= 3 || simplicial() || problem_.target) return;
+    Claim cube = claim_.OnCubeAroundBall();
+    const Formula& formula = cube.task().formula;
+    const std::vector<Interval> all(formula.inputs(), {-1, 1});
+    std::vector<Interval> values(formula.outputs());
+    if (Encloser(formula).Values(all, values).doubt == Doubt::kNone &&
+        std::ranges::all_of(values, &Interval::finite) &&
+        EstimateAdaptive(cube.task()).value_or(HUGE_VAL) <
+            EstimateAdaptive(claim_.task()).value_or(HUGE_VAL)) {
+      claim_ = std::move(cube);
     }
-    domain_ = std::move(cube);
-    task_ = std::move(task);
   }
 
   SimplicialTask job() const {
-    return {task_, problem_.subdivision, problem_.rounds, target_ ? &*target_ : nullptr,
+    return {claim_.task(), problem_.subdivision, problem_.rounds, target_ ? &*target_ : nullptr,
             problem_.rounds ? 0 : problem_.tolerance.absolute[0]};
   }
 
-  absl::StatusOr<SimplicialMap> OfVertexMap() const {
+  absl::StatusOr<CertifiedGraph> OfFormula() const {
+    if (target_) SN_RETURN_IF_ERROR(target_->CheckFunction(options_));
+    if (simplicial()) {
+      SN_ASSIGN_OR_RETURN(SimplicialMap map, BuildSimplicial(job(), options_));
+      return claim_.Certify(map.proven, std::move(map.vertex_map));
+    }
+    SN_ASSIGN_OR_RETURN(const ProvenMap proven,
+                        problem_.method == Method::kCompact
+                            ? BuildCompact(claim_.task(), problem_.effort, options_)
+                            : BuildAdaptive(claim_.task(), options_));
+    if (target_) SN_RETURN_IF_ERROR(target_->CheckInterpolant(proven.map(), options_));
+    return claim_.Certify(proven);
+  }
+
+  absl::StatusOr<CertifiedGraph> OfVertexMap() const {
     const Complex &domain = MeshOf(problem_.domain), &target = MeshOf(*problem_.target);
     const absl::Status size =
         CheckSize(domain.simplex_count(), domain.dimension, target.dimension, options_.limits);
@@ -168,11 +148,11 @@ class Plan {
       return absl::ResourceExhaustedError(
           absl::StrCat("the domain has ", domain.simplex_count(), " simplices; ", size.message()));
     }
-    return FromVertexMap(domain, target, problem_.vertex_map);
+    return claim_.OfVertexMap(domain, {target, problem_.vertex_map});
   }
 
   absl::StatusOr<SimplicialSize> Count() const {
-    if (!formula_) {
+    if (!claim_.formula()) {
       const Complex& domain = MeshOf(problem_.domain);
       return SimplicialSize{{1.0 * domain.simplex_count(), 1.0 * domain.vertex_count()},
                             1.0 * MeshOf(*problem_.target).simplex_count(),
@@ -180,17 +160,14 @@ class Plan {
                             /*exact=*/true};
     }
     if (simplicial()) return EstimateSimplicial(job(), options_);
-    SN_ASSIGN_OR_RETURN(const double simplices, EstimateAdaptive(task_));
-    return SimplicialSize{CountsOfBisected(simplices, task_.formula.inputs())};
+    SN_ASSIGN_OR_RETURN(const double simplices, EstimateAdaptive(claim_.task()));
+    return SimplicialSize{CountsOfBisected(simplices, claim_.task().formula.inputs())};
   }
 
   const Problem& problem_;
   const BuildOptions& options_;
-  Chart domain_;
+  Claim claim_;
   std::optional<Formula> onto_domain_;  // From the mesh, even if that covers more.
-
-  std::optional<Formula> formula_;  // In the real spaces. A vertex map has none.
-  Task task_;
   std::optional<Target> target_;
 };
 
@@ -205,7 +182,8 @@ absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& option
   tbb::task_arena arena(options.threads > 0 ? std::min(options.threads, most) : most);
   return arena.execute([&]() -> absl::StatusOr<Network> {
     SN_RETURN_IF_ERROR(options.Interrupted());
-    Plan plan(canonical, options);
+    SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
+    Plan plan(canonical, std::move(claim), options);
     SN_RETURN_IF_ERROR(plan.Prepare());
     return plan.Build();
   });
@@ -218,7 +196,8 @@ absl::StatusOr<SizeEstimate> Estimate(const Problem& problem, const Limits& limi
   const BuildOptions options = {.limits = limits, .interrupt = interrupt};
   tbb::task_arena arena(1);
   return arena.execute([&]() -> absl::StatusOr<SizeEstimate> {
-    Plan plan(canonical, options);
+    SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
+    Plan plan(canonical, std::move(claim), options);
     SN_RETURN_IF_ERROR(plan.Prepare());
     return plan.Estimate();
   });

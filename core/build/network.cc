@@ -9,20 +9,18 @@
 #include <mutex>
 
 #include "absl/strings/str_cat.h"
-#include "core/network/mapped.h"
 #include "core/numeric/float_environment.h"
 #include "core/text.h"
 
 namespace simplexnet {
 namespace {
 
-size_t Bytes(const Complex& complex) {
-  return std::span(complex.vertices).size_bytes() + std::span(complex.simplices).size_bytes();
-}
+// What a network takes beside its arrays. Stored files record it, so it is no sizeof.
+constexpr size_t kFixedBytes = 1040;
 
 size_t Bytes(const Space& space) {
   const auto* triangulation = std::get_if<Triangulation>(&space);
-  return triangulation == nullptr ? 0 : Bytes(triangulation->complex);
+  return triangulation == nullptr ? 0 : triangulation->complex.bytes();
 }
 
 absl::Status BadPoint(const Problem& problem, int64_t row, std::span<const double> point) {
@@ -49,28 +47,17 @@ absl::Status EvaluateHere(const Network& network, std::span<const double> points
                           const EvaluateOptions& options) {
   const FloatEnvironment environment;
   const size_t n = network.inputs();
-  const size_t row = network.input_map || network.output_map
-                         ? EvaluateMapped(network, points, values, jacobians, options.outside)
-                         : network.evaluator().Evaluate(points, values, jacobians, options.outside);
+  const size_t row =
+      EvaluateGraph(network, network.spaces(), points, values, jacobians, options.outside);
   if (row * n == points.size()) return absl::OkStatus();
   return BadPoint(network.problem, options.first_row + row, points.subspan(row * n, n));
 }
 
 }  // namespace
 
-int64_t Network::first_width() const { return map().mesh.simplices.size(); }
-
-int64_t Network::second_width() const {
-  return vertex_map ? vertex_map->target.simplices.size() : outputs() + 1;
-}
-
 size_t Network::memory_bytes() const {
-  size_t bytes = sizeof(Network) + Bytes(map().mesh) + std::span(map().values).size_bytes() +
-                 evaluator->table_bytes() + problem.formula.size() + Bytes(problem.domain) +
-                 std::span(problem.vertex_map).size_bytes();
-  if (problem.target) bytes += Bytes(*problem.target);
-  if (vertex_map) bytes += Bytes(vertex_map->target) + std::span(vertex_map->images).size_bytes();
-  return bytes;
+  return kFixedBytes + array_bytes() + problem.formula.size() + Bytes(problem.domain) +
+         std::span(problem.vertex_map).size_bytes() + (problem.target ? Bytes(*problem.target) : 0);
 }
 
 absl::Status Network::Evaluate(std::span<const double> points, std::span<double> values,

@@ -4,13 +4,12 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/build/network.h"
+#include "core/network/byte_stream.h"
 
 namespace simplexnet {
 
@@ -28,11 +27,6 @@ struct NetworkSummary {
 };
 
 NetworkSummary Summarize(const Network& network, std::string_view note = {});
-
-// Takes the next bytes of a file, at most 1 MiB at a time.
-using ByteSink = absl::FunctionRef<absl::Status(std::string_view bytes)>;
-// Fills all of `bytes` with the next bytes of a file. It is never asked to pass the stated size.
-using ByteSource = absl::FunctionRef<absl::Status(std::span<char> bytes)>;
 
 // How many bytes WriteNetwork gives.
 uint64_t SerializedSize(const Network& network, std::string_view note = {});
@@ -52,10 +46,5 @@ absl::StatusOr<NetworkSummary> ReadSummary(ByteSource source, uint64_t size);
 absl::StatusOr<StoredNetwork> ReadNetwork(ByteSource source, uint64_t size);
 absl::StatusOr<NetworkSummary> ReadSummary(std::string_view file);
 absl::StatusOr<StoredNetwork> ReadNetwork(std::string_view file);
-
-// For ranged reads: given a file's first kPreambleBytes, the size of its head. ReadSummary accepts
-// that prefix in place of the file.
-inline constexpr size_t kPreambleBytes = 32;
-absl::StatusOr<uint64_t> HeadSize(std::string_view preamble);
 
 }  // namespace simplexnet

@@ -108,4 +108,14 @@ Chart CubeAroundBall(const Ball& ball, const Names& names) {
   return BallWriter(ball, names).Affine();
 }
 
+// With y in the unit ball, z the same without its largest entry and s^2 = 1 - |z|^2 >= 1/n, the
+// Jacobian of y/s is (I + y z^T / s^2) / s.
+double BallToCubeSlope(const Ball& ball) {
+  const double n = static_cast<double>(ball.center.size());
+  return (1 + 0x1p-48) * std::sqrt(n) * (1 + std::sqrt(n * (n - 1))) / ball.radius;
+}
+
+// Likewise (I - u z^T / s^2) / s with s^2 = 1 + |z|^2 >= |u|^2, and (1 + |z|/s) / s < 1.3.
+double CubeToBallSlope(const Ball& ball) { return 1.3 * ball.radius; }
+
 }  // namespace simplexnet

@@ -16,4 +16,8 @@ Chart ChartOfBall(const Ball& ball, const std::vector<std::string>& names);
 // point outside the ball off the cube.
 Chart CubeAroundBall(const Ball& ball, const std::vector<std::string>& names);
 
+// Bounds on the slopes of a ball's map onto the cube, and of its inverse.
+double BallToCubeSlope(const Ball& ball);
+double CubeToBallSlope(const Ball& ball);
+
 }  // namespace simplexnet

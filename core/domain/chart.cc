@@ -6,10 +6,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/domain/ball.h"
+#include "core/domain/round_trip.h"
 #include "core/domain/space.h"
 #include "core/mesh/geometry.h"
 #include "core/mesh/validation.h"
-#include "core/network/mapped.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -84,27 +84,6 @@ absl::StatusOr<Chart> MakeChart(const Space& space, const std::string& role, con
   SN_ASSIGN_OR_RETURN(chart.from_mesh, Formula::Restore(tau->from_complex, tau->variables));
   SN_RETURN_IF_ERROR(CheckPair(role, options, chart));
   return chart;
-}
-
-std::variant<Lattice, Complex> StartOf(std::variant<Box, Complex> mesh,
-                                       const std::vector<uint32_t>& cells) {
-  const Box* box = std::get_if<Box>(&mesh);
-  if (box == nullptr) return std::get<Complex>(std::move(mesh));
-  return Lattice{*box, cells.empty() ? std::vector<uint32_t>(box->dimension(), 1) : cells};
-}
-
-Complex RootOf(const std::variant<Box, Complex>& mesh, const std::vector<uint32_t>& cells) {
-  std::variant<Lattice, Complex> start = StartOf(mesh, cells);
-  const Lattice* lattice = std::get_if<Lattice>(&start);
-  if (lattice == nullptr) return std::get<Complex>(std::move(start));
-  return ToReal(KuhnGrid(lattice->cells), *lattice);
-}
-
-Complex ToReal(Complex mesh, const Lattice& lattice) {
-  for (size_t i = 0; i < mesh.vertices.size(); ++i) {
-    mesh.vertices[i] = lattice.ToReal(static_cast<int>(i % mesh.dimension), mesh.vertices[i]);
-  }
-  return mesh;
 }
 
 SimplexId SampledSimplex(const Complex& complex, size_t i, size_t count) {

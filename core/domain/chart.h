@@ -2,14 +2,13 @@
 
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/domain/space.h"
 #include "core/formula/formula.h"
-#include "core/mesh/lattice.h"
+#include "core/mesh/region.h"
 #include "core/options.h"
-#include "core/problem/problem.h"
 
 namespace simplexnet {
 
@@ -21,7 +20,7 @@ struct MapRounding {
 
 // A space as a mesh that has been validated, and the maps between the two unless they are one.
 struct Chart {
-  std::variant<Box, Complex> mesh;
+  Region mesh;
   std::vector<uint32_t> cells;  // As in Task.
   std::optional<Formula> to_mesh, from_mesh;
   MapRounding to_rounding, from_rounding;
@@ -31,17 +30,6 @@ struct Chart {
 // declared homeomorphism is refused if a sampled point of its mesh does not come back.
 absl::StatusOr<Chart> MakeChart(const Space& space, const std::string& role,
                                 const std::vector<std::string>& names, const BuildOptions& options);
-
-// Where refinement starts: a box becomes a grid of `cells`, or of one cube.
-std::variant<Lattice, Complex> StartOf(std::variant<Box, Complex> mesh,
-                                       const std::vector<uint32_t>& cells);
-
-// The same as a complex in real coordinates.
-
-Complex RootOf(const std::variant<Box, Complex>& mesh, const std::vector<uint32_t>& cells);
-
-// A mesh in lattice coordinates, in real ones.
-Complex ToReal(Complex mesh, const Lattice& lattice);
 
 // `count` points of a complex, [count, n], spread evenly over its simplices: barycentres of faces,
 // where errors peak and maps break, and points inside. Point i is in SampledSimplex(i).

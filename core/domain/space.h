@@ -1,20 +1,43 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_cat.h"
 #include "core/limits.h"
-#include "core/problem/problem.h"
+#include "core/mesh/box.h"
+#include "core/mesh/complex.h"
 
 namespace simplexnet {
 
-// A refusal whose message joins `parts`.
-template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
-  return absl::InvalidArgumentError(absl::StrCat(parts...));
-}
+// The closed Euclidean ball.
+struct Ball {
+  std::vector<double> center;
+  double radius = 0;
+
+  bool operator==(const Ball&) const = default;
+};
+
+// A map tau from a space onto a complex, and its inverse. Both are formulas in `variables`; for a
+// domain these are the problem's variables.
+struct Homeomorphism {
+  std::vector<std::string> variables;
+  std::string to_complex, from_complex;
+
+  bool operator==(const Homeomorphism&) const = default;
+};
+
+// The union of a complex's simplices or, with a homeomorphism, the space that it triangulates.
+struct Triangulation {
+  Complex complex;
+  std::optional<Homeomorphism> homeomorphism;
+
+  bool operator==(const Triangulation&) const = default;
+};
+
+using Space = std::variant<Box, Ball, Triangulation>;
 
 inline constexpr char kFullDimensionHint[] =
     "A surface or a curve is not full-dimensional: parametrise it, and use its parameters' space";

@@ -114,7 +114,8 @@ absl::StatusOr<std::vector<double>> JumpsAcrossGaps(
   std::ranges::copy(MaxOverSimplices(mesh, mesh.dimension, measure), reach.most.begin());
   const std::vector<double>& bounds = network.certificate.error_bounds;
   const double enough = bounds.empty() ? 0 : kNegligible * std::ranges::min(bounds);
-  SN_ASSIGN_OR_RETURN(GapBound gaps, BoundGaps(domain->complex, *network.evaluator, reach, enough));
+  SN_ASSIGN_OR_RETURN(GapBound gaps,
+                      BoundGaps(domain->complex, network.evaluator(), reach, enough));
   return std::move(gaps.jumps);
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/domain/ball.h"
 #include "core/domain/space.h"
 #include "core/enclosure/sampler.h"
 #include "core/network/mapped.h"

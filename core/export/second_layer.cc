@@ -123,8 +123,8 @@ SecondLayer OfVertexMap(const Complex& mesh, const VertexMap& map) {
 }  // namespace
 
 SecondLayer MakeSecondLayer(const Network& network) {
-  return network.vertex_map ? OfVertexMap(network.map().mesh, *network.vertex_map)
-                            : AroundRange(network.map());
+  return network.vertex_map() ? OfVertexMap(network.map().mesh, *network.vertex_map())
+                              : AroundRange(network.map());
 }
 
 }  // namespace simplexnet::exports

@@ -141,23 +141,22 @@ absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBou
   retreat.covers_ = kRetreatMargin * rounding;
   const double share = kOutward * (retreat.covers_ + (tolerance.relative > 0 ? rounding : 0));
 
-  std::vector<double> values = map.values, farthest(m);
+  std::vector<double> values = map.values;
   for (size_t at = 0; at < values.size(); ++at) {
     const int j = static_cast<int>(at % m);
     const double size = Norm(GroupOf(tolerance, std::span(map.values).subspan(at - j, m), j));
     const double move = share * (AbsoluteOf(tolerance, j) + tolerance.relative * size);
     values[at] = std::nextafter(values[at] + away * move, away * kUnbounded);
-    Raise(farthest[j], std::abs(values[at] - map.values[at]));
   }
 
   auto moved = std::make_shared<Network>(network);
   const std::vector<double> shares = SharesMoved(network, values);
-  std::vector<double>& error_bounds = moved->certificate.error_bounds;
-  for (int g = 0; g < std::ssize(error_bounds); ++g) {
-    error_bounds[g] = kOutward * (error_bounds[g] + Norm(GroupOf(tolerance, farthest, g)));
+  moved->certificate = network.certificate.OfMovedValues(map.values, values, m);
+  for (int g = 0; g < std::ssize(tolerance.absolute); ++g) {
     Raise(retreat.costs_, kOutward * Norm(GroupOf(tolerance, shares, g)));
   }
-  SN_ASSIGN_OR_RETURN(moved->evaluator, WithValues(*network.evaluator, std::move(values)));
+  SN_ASSIGN_OR_RETURN(moved->units[0].evaluator,
+                      WithValues(network.evaluator(), std::move(values)));
   retreat.network_ = std::move(moved);
   return retreat;
 }

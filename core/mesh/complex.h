@@ -23,6 +23,9 @@ struct Complex {
   std::span<const VertexId> simplex(size_t s) const {
     return {simplices.data() + s * (dimension + 1), static_cast<size_t>(dimension + 1)};
   }
+  size_t bytes() const {
+    return std::span(vertices).size_bytes() + std::span(simplices).size_bytes();
+  }
   bool operator==(const Complex&) const = default;
 };
 

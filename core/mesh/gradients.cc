@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/mesh/unroll.h"
 #include "core/numeric/rounding.h"
 
 namespace simplexnet {

@@ -7,7 +7,6 @@
 #include "absl/strings/str_format.h"
 #include "core/enclosure/sampler.h"
 #include "core/mesh/lattice.h"
-#include "core/methods/refinement.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -42,13 +41,16 @@ Obstacles::Obstacles(const Task& task, const BuildOptions& options)
     : task_(task),
       options_(options),
       n_(task.formula.inputs()),
-      bounds_(task.domain.index() == 0 ? std::get<Box>(task.domain)
-                                       : BoundsOf(std::get<Complex>(task.domain))),
+      bounds_(BoundsOf(task.domain)),
       allowance_(task.tolerance, task.formula.outputs()),
       prover_(task.formula) {}
 
 absl::Status Obstacles::Evaluate(std::span<const Interval> point, std::span<Interval> values) {
-  const Verdict verdict = prover_.encloser().Values(point, values);
+  return CheckValues(prover_.encloser().Values(point, values), point, values);
+}
+
+absl::Status Obstacles::CheckValues(Verdict verdict, std::span<const Interval> point,
+                                    std::span<const Interval> values) const {
   if (verdict.doubt == Doubt::kUndefined) {
     return Refusal("%s is undefined at %s", std::string(verdict.operation), At(point));
   }

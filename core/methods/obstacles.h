@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "core/enclosure/prover.h"
+#include "core/options.h"
 #include "core/proof/task.h"
 #include "core/proof/tolerance.h"
 
@@ -20,6 +21,9 @@ class Obstacles {
 
   // Encloses the formula at a point, [n], where it has to be defined and finite.
   absl::Status Evaluate(std::span<const Interval> point, std::span<Interval> values);
+  // The same check on an enclosure that is at hand.
+  absl::Status CheckValues(Verdict verdict, std::span<const Interval> point,
+                           std::span<const Interval> values) const;
 
   // Refuses if rounding alone takes most of the tolerance at a point with these values.
   absl::Status CheckPrecision(std::span<const Interval> point,

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "core/methods/vertex_shifts.h"
+#include "core/methods/budget.h"
+#include "core/proof/star_proof.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -11,13 +12,13 @@ namespace simplexnet {
 // The evaluator's rounding is known only once the mesh is. So `attempt` runs with a growing
 // reserve, the share of the tolerance that it leaves for rounding, until that is enough.
 inline absl::StatusOr<ProvenMap> WithRoomForRounding(
-    absl::FunctionRef<absl::StatusOr<Ledger::Outcome>(double reserve)> attempt) {
+    absl::FunctionRef<absl::StatusOr<StarProof::Outcome>(double reserve)> attempt) {
   double reserve = Budget::kFirstReserve;
   std::string cause;
   while (reserve < 0.8) {
-    SN_ASSIGN_OR_RETURN(Ledger::Outcome outcome, attempt(reserve));
-    if (!outcome.approximation.error_bounds.empty()) return std::move(outcome.approximation);
-    reserve = 1.25 * std::max(reserve, outcome.reserve);
+    SN_ASSIGN_OR_RETURN(StarProof::Outcome outcome, attempt(reserve));
+    if (outcome.proven) return *std::move(outcome.proven);
+    reserve = 1.25 * std::max(reserve, outcome.rounding_share);
     cause = std::move(outcome.cause);
   }
   return absl::InvalidArgumentError(

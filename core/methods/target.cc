@@ -5,11 +5,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/domain/round_trip.h"
 #include "core/domain/space.h"
 #include "core/enclosure/sampler.h"
 #include "core/mesh/boundary.h"
 #include "core/mesh/neighbors.h"
-#include "core/network/mapped.h"
 #include "core/parallel.h"
 #include "core/status_macros.h"
 #include "core/text.h"

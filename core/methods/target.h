@@ -6,6 +6,7 @@
 #include "absl/status/status.h"
 #include "core/domain/chart.h"
 #include "core/mesh/stars.h"
+#include "core/options.h"
 #include "core/proof/task.h"
 
 namespace simplexnet {

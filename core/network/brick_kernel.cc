@@ -11,6 +11,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "core/mesh/unroll.h"
 #include "core/network/brick_stages.h"
 
 HWY_BEFORE_NAMESPACE();

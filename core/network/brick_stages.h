@@ -13,6 +13,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/mesh/unroll.h"
 #include "core/network/brick_kernel.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "absl/functional/function_ref.h"
+#include "core/mesh/unroll.h"
 #include "core/network/brick_plan.h"
 #include "core/network/huge_pages.h"
 #include "core/status_macros.h"

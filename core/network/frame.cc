@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/mesh/gradients.h"
+#include "core/mesh/unroll.h"
 #include "core/numeric/rounding.h"
 
 namespace simplexnet {

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "core/mesh/unroll.h"
 #include "core/network/frame.h"
 #include "core/network/norm_bound.h"
 #include "core/numeric/rounding.h"

@@ -5,6 +5,8 @@
 #include <limits>
 #include <vector>
 
+#include "core/domain/ball.h"
+#include "core/domain/round_trip.h"
 #include "core/enclosure/sampler.h"
 #include "core/mesh/geometry.h"
 #include "core/network/mesh_gaps.h"
@@ -61,22 +63,23 @@ void Multiply(std::span<const double> left, std::span<const double> right, int r
 // The three stages, on blocks of rows. A row that is outside becomes NaN.
 class MappedEvaluator {
  public:
-  MappedEvaluator(const Network& network, bool clamp)
-      : network_(network),
-        n_(network.inputs()),
-        m_(network.outputs()),
+  MappedEvaluator(const Graph& graph, const Spaces& spaces, bool clamp)
+      : graph_(graph),
+        spaces_(spaces),
+        n_(graph.inputs()),
+        m_(graph.outputs()),
         clamp_(clamp),
-        ball_(std::get_if<Ball>(&network.problem.domain)) {
-    if (network.input_map) input_.emplace(*network.input_map);
-    if (network.input_map && ball_ == nullptr) {
-      const Homeomorphism& tau = *std::get<Triangulation>(network.problem.domain).homeomorphism;
-      trip_.emplace(*network.input_map, Formula::Restore(tau.from_complex, tau.variables).value());
+        ball_(std::get_if<Ball>(&spaces.domain)) {
+    if (graph.input_map) input_.emplace(*graph.input_map);
+    if (graph.input_map && ball_ == nullptr) {
+      const Homeomorphism& tau = *std::get<Triangulation>(spaces.domain).homeomorphism;
+      trip_.emplace(*graph.input_map, Formula::Restore(tau.from_complex, tau.variables).value());
     }
-    if (!network.output_map) return;
-    output_.emplace(*network.output_map);
+    if (!graph.output_map) return;
+    output_.emplace(*graph.output_map);
     target_.fill({-1, 1});
-    if (const auto* mesh = std::get_if<Triangulation>(&*network.problem.target)) {
-      output_encloser_.emplace(*network.output_map);
+    if (const auto* mesh = std::get_if<Triangulation>(&*spaces.target)) {
+      output_encloser_.emplace(*graph.output_map);
       target_ = BoxAround(mesh->complex, mesh->complex.simplices);
     }
   }
@@ -91,8 +94,8 @@ class MappedEvaluator {
       ball_ != nullptr ? EnterCube() : EnterMesh();
       points = places_;
     }
-    network_.evaluator().Evaluate(points, values, jacobians,
-                                  clamp_ && !input_ ? Outside::kClamp : Outside::kNan);
+    graph_.evaluator().Evaluate(points, values, jacobians,
+                                clamp_ && !input_ ? Outside::kClamp : Outside::kNan);
     if (input_ && slopes) {
       inner_.assign(jacobians.begin(), jacobians.end());
       Multiply(inner_, factor_, m_, n_, n_, jacobians);
@@ -131,7 +134,7 @@ class MappedEvaluator {
     const std::span<Interval> point(box.data(), n_), image(sides.data(), n_);
     if (!trip_->Carry(point, image)) return false;
     std::ranges::transform(image, u.begin(), &Interval::mid);
-    network_.evaluator().Nearest(u);
+    graph_.evaluator().Nearest(u);
     double size = 0;
     const double own = Diagonal(image);
     const bool returns = clamp_ || trip_->Returns(image, point);
@@ -139,10 +142,10 @@ class MappedEvaluator {
       size = std::max(size, std::abs(u[a]));
       image[a] = Hull(image[a], Interval::Point(u[a]));
     }
-    const double limit = network_.certificate.input_rounding;
+    const double limit = spaces_.input_rounding;
     const double off = clamp_ ? own : Diagonal(image);
     return returns && off <= 8 * own + 0x1p-46 * size &&
-           AnswersWithin(*network_.evaluator, u.data(), AddDown(limit, -off));
+           AnswersWithin(graph_.evaluator(), u.data(), AddDown(limit, -off));
   }
 
   void LeaveTarget(std::span<double> values) {
@@ -165,10 +168,11 @@ class MappedEvaluator {
     const std::span<Interval> image(sides.data(), m_);
     if (!output_encloser_->Values(std::span(box).first(m_), image).defined()) return false;
     std::ranges::transform(image, y.begin(), &Interval::mid);
-    return Diagonal(image) <= network_.certificate.output_rounding;
+    return Diagonal(image) <= spaces_.output_rounding;
   }
 
-  const Network& network_;
+  const Graph& graph_;
+  const Spaces& spaces_;
   int n_, m_;
   bool clamp_;
   const Ball* ball_;
@@ -181,11 +185,14 @@ class MappedEvaluator {
 
 }  // namespace
 
-size_t EvaluateMapped(const Network& network, std::span<const double> points,
-                      std::span<double> values, std::span<double> jacobians, Outside outside) {
-  const size_t n = network.inputs(), m = network.outputs(), count = points.size() / n;
+size_t EvaluateGraph(const Graph& graph, const Spaces& spaces, std::span<const double> points,
+                     std::span<double> values, std::span<double> jacobians, Outside outside) {
+  if (!graph.input_map && !graph.output_map) {
+    return graph.evaluator().Evaluate(points, values, jacobians, outside);
+  }
+  const size_t n = graph.inputs(), m = graph.outputs(), count = points.size() / n;
   const size_t slopes = jacobians.empty() ? 0 : m * n;
-  MappedEvaluator evaluator(network, outside == Outside::kClamp);
+  MappedEvaluator evaluator(graph, spaces, outside == Outside::kClamp);
   for (size_t first = 0; first < count; first += kBlock) {
     const size_t size = std::min(kBlock, count - first);
     const std::span<double> block = values.subspan(first * m, size * m);
@@ -205,43 +212,13 @@ size_t EvaluateMapped(const Network& network, std::span<const double> points,
   return count;
 }
 
-// With y in the unit ball, z the same without its largest entry and s^2 = 1 - |z|^2 >= 1/n, the
-// Jacobian of y/s is (I + y z^T / s^2) / s.
-double BallToCubeSlope(const Ball& ball) {
-  const double n = static_cast<double>(ball.center.size());
-  return (1 + 0x1p-48) * std::sqrt(n) * (1 + std::sqrt(n * (n - 1))) / ball.radius;
-}
-
-// Likewise (I - u z^T / s^2) / s with s^2 = 1 + |z|^2 >= |u|^2, and (1 + |z|/s) / s < 1.3.
-double CubeToBallSlope(const Ball& ball) { return 1.3 * ball.radius; }
-
-double LipschitzConstant(const Network& network) {
-  double slope = network.evaluator().lipschitz();
-  if (const auto* ball = std::get_if<Ball>(&network.problem.domain)) {
+double LipschitzConstant(const Graph& graph, const Spaces& spaces) {
+  double slope = graph.evaluator().lipschitz();
+  if (const auto* ball = std::get_if<Ball>(&spaces.domain)) {
     slope = MulUp(slope, BallToCubeSlope(*ball));
   }
-  const auto* ball = network.output_map ? std::get_if<Ball>(&*network.problem.target) : nullptr;
+  const auto* ball = graph.output_map ? std::get_if<Ball>(&*spaces.target) : nullptr;
   return ball == nullptr ? slope : MulUp(slope, CubeToBallSlope(*ball));
-}
-
-bool RoundTrip::Carry(std::span<const Interval> box, std::span<Interval> image) {
-  return there_.Values(box, image).defined() && std::ranges::all_of(image, &Interval::finite);
-}
-
-bool RoundTrip::Returns(std::span<const Interval> image, std::span<const Interval> box) {
-  Sides back;
-  if (!back_.Values(image, std::span(back).first(box.size())).defined()) return false;
-  for (size_t a = 0; a < box.size(); ++a) {
-    const double slack = 0x1p-46 * box[a].magnitude();
-    if (Intersect(back[a], box[a] + Interval{-slack, slack}).empty()) return false;
-  }
-  return true;
-}
-
-double Diagonal(std::span<const Interval> box) {
-  Interval squares = Interval::Point(0);
-  for (const Interval side : box) squares += Square({0, side.width()});
-  return Sqrt(squares).hi;
 }
 
 }  // namespace simplexnet

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/mesh/geometry.h"
+#include "core/mesh/unroll.h"
 
 namespace simplexnet {
 namespace {

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "core/mesh/unroll.h"
 #include "core/network/huge_pages.h"
 #include "core/network/mesh_boundary.h"
 #include "core/status_macros.h"

@@ -7,6 +7,7 @@
 
 #include "core/mesh/geometry.h"
 #include "core/mesh/lattice.h"
+#include "core/mesh/unroll.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {

@@ -7,6 +7,7 @@
 #include "core/mesh/box_tree.h"
 #include "core/mesh/complex.h"
 #include "core/mesh/neighbors.h"
+#include "core/mesh/unroll.h"
 #include "core/network/frame.h"
 #include "core/numeric/rounding.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The container under serialization.h: a preamble, then named sections with chained checksums.
+// The container of the store's files: a preamble, then named sections with chained checksums.
 
 #include <bit>
 #include <cstdint>
@@ -11,8 +11,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "core/build/serialization.h"
+#include "core/network/byte_stream.h"
 #include "core/network/huge_pages.h"
 
 namespace simplexnet {
@@ -35,6 +36,13 @@ struct Section {
   std::string_view bytes;
 };
 
+// A visitor of fields that adds a section to `part` for each that is not empty.
+inline auto AddTo(std::vector<Section>& part) {
+  return [&part](std::string_view name, const auto& field) {
+    if (const Section section(name, field); !section.bytes.empty()) part.push_back(section);
+  };
+}
+
 // A file's sections. Each part gets a closing section as it is written.
 struct Parts {
   std::vector<Section> head, body;
@@ -44,6 +52,7 @@ struct Parts {
 };
 
 absl::Status Damaged(std::string_view cause);
+inline absl::Status Inconsistent() { return Damaged("its parts do not fit together"); }
 
 class SectionReader {
  public:

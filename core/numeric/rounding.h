@@ -1,13 +1,10 @@
 #pragma once
 
-// What the evaluators share.
+// What first-order analyses of rounding share.
 
 #include <bit>
 #include <cstdint>
 #include <limits>
-
-#include "core/mesh/dimensions.h"
-#include "core/mesh/unroll.h"
 
 namespace simplexnet {
 

@@ -8,7 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "core/domain/space.h"
 #include "core/formula/formula.h"
-#include "core/methods/compact/compact.h"
+#include "core/mesh/dimensions.h"
 #include "core/numeric/float_environment.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"

@@ -1,25 +1,70 @@
 #pragma once
 
-#include "absl/status/status.h"
-#include "core/build/network.h"
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
 #include "core/domain/chart.h"
+#include "core/network/graph.h"
+#include "core/proof/certificate.h"
+#include "core/proof/task.h"
 
 namespace simplexnet {
 
-// The share of a tolerance that is set aside for the rounding of a network's maps.
-inline constexpr double kMapShare = 0x1p-8;
+struct CertifiedGraph {
+  Graph graph;
+  Certificate certificate;
+};
 
-// Extends the error bounds from the piecewise-linear map to the network with its maps. `target` is
-// null unless there is an output map, and then `value_slack` is as in SimplicialMap.
-absl::Status CoverMaps(const Chart& domain, const Chart* target, double value_slack,
-                       Network& network);
+// That a network will be within a tolerance of a formula on a domain. It sets the task for a
+// method, and certifies only what was proven for that very task.
+class Claim {
+ public:
+  struct Terms {
+    std::optional<Formula> formula;  // A vertex map has none.
+    std::vector<std::string> variables;
+    Tolerance tolerance;
+    bool interpolate = false;
+    bool into_target_mesh = false;  // N's values are points of the target's mesh.
+  };
 
-// Says what the bounds rest on.
-void StateBasis(Network& network);
+  // The spaces are canonical. It checks their geometry.
+  static absl::StatusOr<Claim> Make(Terms terms, const Space& domain,
+                                    const std::optional<Space>& target,
+                                    const BuildOptions& options);
 
-// Samples the error of what the network serves against `formula`. `onto_domain` takes the points of
-// the mesh there, unless they are already.
-void FindLargestError(const Formula& formula, const std::optional<Formula>& onto_domain,
-                      Network& network);
+  // The same claim, for a domain that is a ball, with a task on the whole cube around it.
+  Claim OnCubeAroundBall() const;
+
+  const std::optional<Formula>& formula() const { return terms_.formula; }
+  const Chart& domain() const { return domain_; }
+  const std::optional<Chart>& target() const { return target_; }
+  const Task& task() const { return *task_; }  // Its address stays when the claim moves.
+
+  // Extends the bound from the piecewise-linear map to the network with its maps. A vertex map must
+  // be simplicial, and give the map's values.
+  absl::StatusOr<CertifiedGraph> Certify(const ProvenMap& proven,
+                                         std::optional<VertexMap> vertex_map = {}) const;
+
+  // The network of a vertex map on `mesh`. It has no function, and so no bound.
+  absl::StatusOr<CertifiedGraph> OfVertexMap(const Complex& mesh, VertexMap vertex_map) const;
+
+ private:
+  Claim() = default;
+
+  const Chart* output_chart() const;  // The target's, if values reach the caller through it.
+  void SetTask();
+  absl::StatusOr<CertifiedGraph> Assemble(Unit unit) const;
+  absl::Status CoverMaps(double value_slack, CertifiedGraph& network) const;
+
+  Terms terms_;
+  Chart domain_;
+  std::optional<Ball> ball_;  // The domain, if it is one.
+  std::optional<Chart> target_;
+  bool declared_domain_ = false, declared_target_ = false;  // Through the user's homeomorphism.
+  std::unique_ptr<Task> task_;
+};
 
 }  // namespace simplexnet

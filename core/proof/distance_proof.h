@@ -1,42 +1,40 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
-#include "core/enclosure/encloser.h"
-#include "core/mesh/geometry.h"
+#include "absl/status/statusor.h"
+#include "core/proof/refined_mesh.h"
+#include "core/proof/task.h"
 
 namespace simplexnet {
 
-// Bounds the distance between a function and a simplicial map, in the real target space. The star
-// condition already keeps it below the mesh of L; this bound also holds where the function may
-// overshoot L, and whatever the target's homeomorphism does. One per thread.
-class DistanceProver {
+// Bounds the Euclidean distance between a task's formula and a map on a refined mesh, through the
+// task's output map if it has one. It serves the simplicial method: the star condition already
+// keeps that distance below the mesh of L, but this bound also holds where the function may
+// overshoot L, and whatever the target's homeomorphism does.
+class DistanceProof {
  public:
-  // `output_map` takes the values of N to the real space. They may be off by `slack`, but are
-  // clamped to `bounds`.
-  DistanceProver(const Formula& function, const std::optional<Formula>& output_map, double slack,
-                 const Sides& bounds);
+  // All three must outlive this object. Before the output map, N's values may be off by `slack`.
+  DistanceProof(const Task& task, RefinedMesh& mesh, double slack, const BuildOptions& options)
+      : task_(task), mesh_(mesh), slack_(slack), options_(options) {}
 
-  // On the simplex with vertices `places`, [n + 1, n], where N takes `values`, [n + 1, m]. It
-  // subdivides the proof for a while to reach `goal`.
-  double Bound(std::span<const Interval> places, std::span<const double> values, double goal);
+  // A bound on each simplex, where N takes `values`, [vertex_count, m]. It subdivides each proof
+  // for a while to reach `goal`.
+  absl::StatusOr<std::vector<double>> Measure(std::vector<double> values, double goal);
+
+  // Adds the evaluator's rounding to the last Measure, if the mesh has not changed since, and tests
+  // the tolerance. The mesh is spent too.
+  absl::StatusOr<ProvenMap> Finish() &&;
 
  private:
-  struct Frame {
-    std::array<Interval, kMaxCorners * kMaxDimension> places, values;
-  };
-
-  double Refine(const Frame& frame, int depth, double goal);
-  double Enclose(const Frame& frame);
-
-  int n_, m_;
-  Encloser function_;
-  std::optional<Encloser> output_map_;
+  const Task& task_;
+  RefinedMesh& mesh_;
   double slack_;
-  Sides bounds_;
-  int pieces_left_ = 0;
+  const BuildOptions& options_;
+  std::vector<double> values_;
+  size_t measured_ = 0;  // The simplices that the mesh then had.
+  double bound_ = 0;
 };
 
 }  // namespace simplexnet

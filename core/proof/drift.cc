@@ -8,7 +8,7 @@
 
 namespace simplexnet {
 
-absl::StatusOr<DriftBound> DriftError(const Complex& domain, const Evaluator& evaluator,
+absl::StatusOr<DriftBound> DriftError(const Region& domain, const Evaluator& evaluator,
                                       double drift, std::span<const double> drifts,
                                       const Interrupt& interrupt) {
   if (drift == 0) return DriftBound();
@@ -18,9 +18,15 @@ absl::StatusOr<DriftBound> DriftError(const Complex& domain, const Evaluator& ev
   for (const double length : RoundingLengths(evaluator.map().mesh)) {
     squares += Square(Interval::Point(2 * length));
   }
-  const double slip = MulUp(AddUp(drift, Sqrt(squares).hi), evaluator.lipschitz());
-  SN_ASSIGN_OR_RETURN(GapBound gaps, BoundGapsOfDrift(domain, evaluator, drifts, slip, interrupt));
-  return DriftBound{std::max(slip, std::ranges::max(gaps.jumps)), std::move(gaps.cause)};
+  const double bound = MulUp(AddUp(drift, Sqrt(squares).hi), evaluator.lipschitz());
+  const Complex* mesh = std::get_if<Complex>(&domain);
+  if (mesh == nullptr) return DriftBound{bound};  // A box has no gaps.
+  SN_ASSIGN_OR_RETURN(GapBound gaps, BoundGapsOfDrift(*mesh, evaluator, drifts, bound, interrupt));
+  return DriftBound{std::max(bound, std::ranges::max(gaps.jumps)), std::move(gaps.cause)};
+}
+
+double LongestDrift(std::span<const double> drifts) {
+  return drifts.empty() ? 0 : MulUp(std::ranges::max(drifts), kRootOfMaxDimension);
 }
 
 }  // namespace simplexnet

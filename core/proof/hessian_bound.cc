@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "core/enclosure/quadratic.h"
 #include "core/mesh/unroll.h"
+#include "core/numeric/rounding.h"
 
 // By Taylor's theorem, the interpolation error at x = sum l_i v_i is
 //   -1/2 sum_i l_i (v_i - x)' H(p_i) (v_i - x)
@@ -16,22 +16,15 @@
 // d_ij.
 
 namespace simplexnet {
-namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-double PowerOfTwo(int exponent) { return std::bit_cast<double>(uint64_t(1023 + exponent) << 52); }
-
-}  // namespace
-
-HessianBound::HessianBound(const Formula& formula, const Budget& budget,
-                           const Refinement& refinement)
+HessianBound::HessianBound(const Formula& formula, const Allowance& allowance,
+                           const BisectedMesh& mesh)
     : encloser_(formula),
-      budget_(budget),
-      refinement_(refinement),
+      allowance_(allowance),
+      mesh_(mesh),
       n_(formula.inputs()),
       m_(formula.outputs()),
-      groups_(budget.allowance().groups()),
+      groups_(allowance.groups()),
       entry_size_(2 * groups_ + m_ * (EdgeCount(n_) + n_)),
       keys_(n_ == 1 ? 64 : std::min<size_t>(1024, std::bit_floor((1 << 18) / entry_size_))),
       entries_(std::make_unique_for_overwrite<double[]>(keys_.size() * entry_size_)),
@@ -41,7 +34,7 @@ HessianBound::HessianBound(const Formula& formula, const Budget& budget,
       radii_(hessians_.size()) {}
 
 bool HessianBound::Fill(const Key& key, double* entry) {
-  const Lattice& lattice = *refinement_.lattice();
+  const Lattice& lattice = *mesh_.lattice();
   const double width = PowerOfTwo(-key.level);
   std::array<Interval, kMaxDimension> box;
   std::array<double, kMaxDimension> unit;
@@ -59,9 +52,9 @@ bool HessianBound::Fill(const Key& key, double* entry) {
   if (distortion > 0.01 || !encloser_.Hessians(std::span(box).first(n_), values_, hessians_))
     return false;
 
-  budget_.allowance().Limits(values_, {entry, entry + groups_});
+  allowance_.Limits(values_, {entry, entry + groups_});
   for (Interval& value : values_) value = Interval::Point(std::min(value.magnitude(), 1e300));
-  budget_.allowance().Limits(values_, {entry + groups_, entry + 2 * groups_});
+  allowance_.Limits(values_, {entry + groups_, entry + 2 * groups_});
   entry += 2 * groups_;
 
   // The second term covers the fewer than 64 roundings that lead to an edge's coefficient.
@@ -87,8 +80,8 @@ bool HessianBound::Fill(const Key& key, double* entry) {
 }
 
 template <int N>
-HessianBound::Outlook HessianBound::LookIn(SimplexId s, int coarser) {
-  const Complex& mesh = refinement_.mesh();
+bool HessianBound::LookIn(SimplexId s, int coarser) {
+  const Complex& mesh = mesh_.mesh();
   std::array<const double*, N + 1> places;
   for (int i = 0; i <= N; ++i) {
     places[i] = &mesh.vertices[size_t{mesh.simplices[size_t{s} * (N + 1) + i]} * N];
@@ -96,7 +89,7 @@ HessianBound::Outlook HessianBound::LookIn(SimplexId s, int coarser) {
 
   // The last vertex is the far corner or the centre of the simplex's cube, so the way to it from
   // the first has its midpoint inside the cube.
-  Key key = {refinement_.bisection().generation(s) / N - coarser};
+  Key key = {mesh_.bisection().generation(s) / N - coarser};
   const double scale = PowerOfTwo(key.level - 1);
   uint64_t hash = key.level;
   for (int a = 0; a < N; ++a) {
@@ -110,7 +103,7 @@ HessianBound::Outlook HessianBound::LookIn(SimplexId s, int coarser) {
     key.smooth = Fill(key, &entries_[slot * entry_size_]);
     keys_[slot] = key;
   }
-  if (!keys_[slot].smooth) return {0, 0, kInfinity};
+  if (!keys_[slot].smooth) return false;
   entry_ = &entries_[slot * entry_size_];
 
   constexpr int kEdges = EdgeCount(N);
@@ -128,10 +121,8 @@ HessianBound::Outlook HessianBound::LookIn(SimplexId s, int coarser) {
       }
     }
   }
-  std::array<std::array<Interval, 3>, kMaxOutputs> ranges;
   const double* output = entry_ + 2 * groups_;
   for (int k = 0; k < m_; ++k, output += kEdges + N) {
-    Interval least = {0, 0}, likely = {0, 0}, most = {0, 0};
     for (int e = 0; e < kEdges; ++e) {
       double middle = 0, radius = 0;
 #pragma GCC unroll 21
@@ -140,26 +131,17 @@ HessianBound::Outlook HessianBound::LookIn(SimplexId s, int coarser) {
       for (int a = 0; a < N; ++a) radius += output[kEdges + a] * products[e][SymmetricIndex(a, a)];
       middles_[k * kEdges + e] = middle;
       radii_[k * kEdges + e] = radius;
-      // A narrow enclosure's middle is far closer to the truth than its ends are.
-      const double doubt = 2 * radius < std::abs(middle) ? radius / 3 : radius;
-      least = Hull(least, {middle + doubt, middle - doubt});
-      likely = Hull(likely, {middle, middle});
-      most = Hull(most, {middle - radius, middle + radius});
     }
-    ranges[k] = {least, likely, most};
   }
-  const auto load = [&](int which, const double* limits) {
-    return budget_.Load([&](int k) { return ranges[k][which]; }, {limits, limits + groups_}) / 4;
-  };
-  return {load(0, entry_ + groups_), load(1, entry_ + groups_), load(2, entry_)};
+  return true;
 }
 
-HessianBound::Outlook HessianBound::Look(SimplexId s, int coarser) {
+bool HessianBound::Look(SimplexId s, int coarser) {
+  if (coarser < 0 || coarser > kMostCoarser) return false;
   return WithDimension(n_, [&](auto n) { return LookIn<n>(s, coarser); });
 }
 
-void HessianBound::Bound(std::span<Interval> ranges, std::span<double> limits) const {
-  std::copy_n(entry_, groups_, limits.begin());
+void HessianBound::Bound(std::span<Interval> ranges) const {
   const int edges = EdgeCount(n_);
   Quadratic above, below;
   above.corners = below.corners = {};

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/enclosure/encloser.h"
-#include "core/methods/budget.h"
-#include "core/methods/refinement.h"
+#include "core/proof/refined_mesh.h"
+#include "core/proof/tolerance.h"
 
 namespace simplexnet {
 
@@ -15,22 +15,24 @@ namespace simplexnet {
 // cubes are remembered, which changes no result. One per thread.
 class HessianBound {
  public:
-  HessianBound(const Formula& formula, const Budget& budget, const Refinement& refinement);
+  HessianBound(const Formula& formula, const Allowance& allowance, const BisectedMesh& mesh);
 
   static constexpr int kMostCoarser = 3;
 
-  // The loads of the error at the edges' midpoints, which are quick to find.
-  struct Outlook {
-    double least;   // About the least that a tighter enclosure could give.
-    double likely;  // By the middle of this enclosure.
-    double most;    // By all of it. Infinite unless the formula is smooth on the cube.
-  };
+  // Looks at s through the cube that is 2^coarser times as wide as the one that s lies in. The rest
+  // needs this to be true: that the formula is smooth on the cube.
+  bool Look(SimplexId s, int coarser);
 
-  // Looks at s through the cube that is 2^coarser times as wide as the one that s lies in.
-  Outlook Look(SimplexId s, int coarser);
-
-  // After a finite Look: encloses f - (its interpolant) on s, and gives limits that hold there.
-  void Bound(std::span<Interval> ranges, std::span<double> limits) const;
+  // Encloses f - (its interpolant) on s.
+  void Bound(std::span<Interval> ranges) const;
+  // That error is sum l_i l_j c_ij. Each c, [outputs, edges], is within its radius of its middle.
+  std::span<const double> middles() const { return middles_; }
+  std::span<const double> radii() const { return radii_; }
+  // Limits that hold on all the cube, and the largest that hold anywhere in it.
+  std::span<const double> least_limits() const { return {entry_, entry_ + groups_}; }
+  std::span<const double> greatest_limits() const {
+    return {entry_ + groups_, entry_ + 2 * groups_};
+  }
 
  private:
   struct Key {
@@ -43,11 +45,11 @@ class HessianBound {
   // lattice coordinates. False unless the formula is smooth on it.
   bool Fill(const Key& key, double* entry);
   template <int N>
-  Outlook LookIn(SimplexId s, int coarser);
+  bool LookIn(SimplexId s, int coarser);
 
   Encloser encloser_;
-  const Budget& budget_;
-  const Refinement& refinement_;
+  const Allowance& allowance_;
+  const BisectedMesh& mesh_;
   int n_, m_, groups_;
   size_t entry_size_;
   std::vector<Key> keys_;

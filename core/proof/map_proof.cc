@@ -5,13 +5,48 @@
 #include <array>
 #include <limits>
 
+#include "core/enclosure/prover.h"
+#include "core/enclosure/sampler.h"
+#include "core/mesh/tiling.h"
 #include "core/parallel.h"
 #include "core/proof/drift.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
+namespace {
 
-SimplexCertifier::SimplexCertifier(const Task& task, const BuildOptions& options)
+// Proves or refutes a tolerance on simplices whose vertex values are given. One per thread.
+class SimplexProof {
+ public:
+  // Both must outlive this object.
+  SimplexProof(const Task& task, const BuildOptions& options);
+
+  // `vertices` is [n + 1, n] and `values` [n + 1, m]. `margin`, per output, widens the
+  // error on both sides, for the evaluator's rounding. With a `drift`, [n + 1, n], the proof holds
+  // for all vertices that far from the given ones. Gives up after `most_pieces`, or when the build
+  // is interrupted.
+  bool Prove(std::span<const double> vertices, std::span<const double> values,
+             std::span<const double> margin, int most_pieces, std::span<const double> drift);
+
+  // After a success: a bound on the error per group of the Allowance.
+  const std::vector<double>& bounds() const { return bounds_; }
+
+  // After a failure: a point at which the error is too large, or too close to the limit to prove.
+  const std::vector<double>& worst_point() const { return worst_point_; }
+
+ private:
+  double FindWorstPoint(std::span<const Interval> piece, std::span<const double> vertices,
+                        std::span<const double> values);
+
+  const BuildOptions& options_;
+  Allowance allowance_;
+  int n_, m_;
+  Prover prover_;
+  Sampler sampler_;
+  std::vector<double> bounds_, worst_point_;
+};
+
+SimplexProof::SimplexProof(const Task& task, const BuildOptions& options)
     : options_(options),
       allowance_(task.tolerance, task.formula.outputs()),
       n_(task.formula.inputs()),
@@ -19,9 +54,9 @@ SimplexCertifier::SimplexCertifier(const Task& task, const BuildOptions& options
       prover_(task.formula),
       sampler_(task.formula) {}
 
-bool SimplexCertifier::Certify(std::span<const double> vertices, std::span<const double> values,
-                               std::span<const double> margin, int most_pieces,
-                               std::span<const double> drift) {
+bool SimplexProof::Prove(std::span<const double> vertices, std::span<const double> values,
+                         std::span<const double> margin, int most_pieces,
+                         std::span<const double> drift) {
   std::array<Interval, kMaxCorners * kMaxDimension> places;
   std::ranges::transform(vertices, places.begin(), Interval::Point);
   for (size_t i = 0; i < drift.size(); ++i) {
@@ -34,7 +69,7 @@ bool SimplexCertifier::Certify(std::span<const double> vertices, std::span<const
   int pieces = 0;
   return prover_.Walk(std::span(places).first(vertices.size()), values, [&](const Piece& piece) {
     for (int k = 0; k < m_; ++k) {
-      errors[k] = margin.empty() ? piece.error[k] : piece.error[k] + Interval{-1, 1} * margin[k];
+      errors[k] = piece.error[k] + Interval{-1, 1} * margin[k];
     }
     allowance_.Limits(piece.value, limits);
     ++pieces;
@@ -64,9 +99,9 @@ bool SimplexCertifier::Certify(std::span<const double> vertices, std::span<const
 }
 
 // Tries the corners and the edges' midpoints of the piece, and returns the worst one's load.
-double SimplexCertifier::FindWorstPoint(std::span<const Interval> piece,
-                                        std::span<const double> vertices,
-                                        std::span<const double> values) {
+double SimplexProof::FindWorstPoint(std::span<const Interval> piece,
+                                    std::span<const double> vertices,
+                                    std::span<const double> values) {
   using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::DontAlign,
                                kMaxDimension, kMaxDimension>;
   Matrix edges(n_, n_);
@@ -102,9 +137,22 @@ double SimplexCertifier::FindWorstPoint(std::span<const Interval> piece,
   return worst;
 }
 
-absl::StatusOr<Certification> Certify(const Task& task, PiecewiseLinear map,
-                                      const BuildOptions& options, int most_pieces,
-                                      std::span<const double> drift) {
+}  // namespace
+
+absl::StatusOr<MapProof::Outcome> MapProof::Prove(const Task& task, PiecewiseLinear map,
+                                                  const BuildOptions& options, int most_pieces,
+                                                  std::span<const double> least_drift) {
+  SN_RETURN_IF_ERROR(CheckShape(map));
+  if (map.mesh.dimension != task.formula.inputs() || map.outputs != task.formula.outputs()) {
+    return Invalid("the map and the formula differ in their inputs or outputs");
+  }
+  absl::StatusOr<std::vector<double>> needed =
+      CheckTiling(task.domain, map.mesh, options.interrupt);
+  SN_RETURN_IF_ERROR(options.Interrupted());
+  if (!needed.ok()) return Outcome{.flaw = needed.status()};
+  std::ranges::transform(*needed, least_drift, needed->begin(), std::ranges::max);
+  const std::span<const double> drift = *needed;
+
   SN_ASSIGN_OR_RETURN(const std::shared_ptr<const Evaluator> evaluator,
                       Evaluator::OnMesh(std::move(map), options.interrupt));
   const Complex& mesh = evaluator->map().mesh;
@@ -113,23 +161,19 @@ absl::StatusOr<Certification> Certify(const Task& task, PiecewiseLinear map,
       task.tolerance.relative > 0 ? evaluator->LocalRounding() : evaluator->rounding();
   const size_t rounding_stride = task.tolerance.relative > 0 ? m : 0;
 
-  // How far N is from the map with the same values on the moved vertices. 2.45 >
-  // sqrt(kMaxDimension).
-  const double longest = drift.empty() ? 0 : MulUp(std::ranges::max(drift), 2.45);
-  const Complex* given = std::get_if<Complex>(&task.domain);
-  SN_ASSIGN_OR_RETURN(
-      const DriftBound slip,
-      DriftError(given != nullptr ? *given : mesh, *evaluator, longest, drift, options.interrupt));
+  const double longest = LongestDrift(drift);
+  SN_ASSIGN_OR_RETURN(const DriftBound moved,
+                      DriftError(task.domain, *evaluator, longest, drift, options.interrupt));
 
   struct Worker {
-    SimplexCertifier certifier;
+    SimplexProof proof;
     std::vector<double> bounds, vertices, values, margin, drifts;
   };
   const std::vector<double> zeros(task.tolerance.absolute.size());
-  std::vector<Worker> workers(ThreadCount(), {SimplexCertifier(task, options), zeros});
+  std::vector<Worker> workers(ThreadCount(), {SimplexProof(task, options), zeros});
   std::vector<std::vector<double>> worst_points(mesh.simplex_count());
   SN_RETURN_IF_ERROR(ParallelFor(mesh.simplex_count(), 4, options, [&](int thread, size_t s) {
-    auto& [certifier, bounds, vertices, values, margin, drifts] = workers[thread];
+    auto& [proof, bounds, vertices, values, margin, drifts] = workers[thread];
     vertices.clear();
     values.clear();
     drifts.clear();
@@ -139,21 +183,21 @@ absl::StatusOr<Certification> Certify(const Task& task, PiecewiseLinear map,
       if (longest > 0) std::ranges::copy(drift.subspan(v * n, n), std::back_inserter(drifts));
       for (size_t k = 0; k < m; ++k) {
         values.push_back(evaluator->map().values[v * m + k]);
-        margin[k] = std::max(margin[k], AddUp(rounding[v * rounding_stride + k], slip.bound));
+        margin[k] = std::max(margin[k], AddUp(rounding[v * rounding_stride + k], moved.bound));
       }
     }
-    if (certifier.Certify(vertices, values, margin, most_pieces, drifts)) {
-      std::ranges::transform(bounds, certifier.bounds(), bounds.begin(), std::ranges::max);
+    if (proof.Prove(vertices, values, margin, most_pieces, drifts)) {
+      std::ranges::transform(bounds, proof.bounds(), bounds.begin(), std::ranges::max);
     } else {
-      worst_points[s] = certifier.worst_point();
+      worst_points[s] = proof.worst_point();
       worst_points[s].resize(n);
     }
     return absl::OkStatus();
   }));
   SN_RETURN_IF_ERROR(options.Interrupted());
 
-  Certification result = {{evaluator, zeros}};
-  std::vector<double>& bounds = result.approximation.error_bounds;
+  Outcome result;
+  std::vector<double> bounds = zeros;
   for (const Worker& worker : workers) {
     std::ranges::transform(bounds, worker.bounds, bounds.begin(), std::ranges::max);
   }
@@ -163,6 +207,7 @@ absl::StatusOr<Certification> Certify(const Task& task, PiecewiseLinear map,
     result.worst_points.insert(result.worst_points.end(), worst_points[s].begin(),
                                worst_points[s].end());
   }
+  if (result.failures.empty()) result.proven = ProvenMap(&task, evaluator, std::move(bounds));
   return result;
 }
 

@@ -1,59 +1,35 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/enclosure/prover.h"
-#include "core/enclosure/sampler.h"
+#include "core/options.h"
 #include "core/proof/task.h"
-#include "core/proof/tolerance.h"
 
 namespace simplexnet {
 
-// Proves or refutes a tolerance on simplices whose vertex values are given. One per thread.
-class SimplexCertifier {
+// Proves or refutes a task's tolerance for any piecewise-linear map, with the evaluator's rounding.
+// It takes nothing on trust: the mesh must tile the task's domain.
+class MapProof {
  public:
-  // Both must outlive this object.
-  SimplexCertifier(const Task& task, const BuildOptions& options);
+  static constexpr int kUsualPieces = 4096;
 
-  // `vertices` is [n + 1, n] and `values` [n + 1, m]. `margin`, per output or empty, widens the
-  // error on both sides, for the evaluator's rounding. With a `drift`, [n + 1, n], the proof holds
-  // for all vertices that far from the given ones. Gives up after `most_pieces`, or when the build
-  // is interrupted.
-  bool Certify(std::span<const double> vertices, std::span<const double> values,
-               std::span<const double> margin = {}, int most_pieces = 4096,
-               std::span<const double> drift = {});
+  struct Outcome {
+    std::optional<ProvenMap> proven;
+    // If there is none, either why the mesh is no tiling, or the simplices that failed. For each,
+    // [failures, n], a point at which the error is too large, or too close to the limit to prove.
+    absl::Status flaw;
+    std::vector<SimplexId> failures;
+    std::vector<double> worst_points;
+  };
 
-  // After a success: a bound on the error per group of the Allowance.
-  const std::vector<double>& bounds() const { return bounds_; }
-
-  // After a failure: a point at which the error is too large, or too close to the limit to prove.
-  const std::vector<double>& worst_point() const { return worst_point_; }
-
- private:
-  double FindWorstPoint(std::span<const Interval> piece, std::span<const double> vertices,
-                        std::span<const double> values);
-
-  const BuildOptions& options_;
-  Allowance allowance_;
-  int n_, m_;
-  Prover prover_;
-  Sampler sampler_;
-  std::vector<double> bounds_, worst_point_;
+  // Gives up on a simplex after `most_pieces`. The proof also holds for all vertices within
+  // `least_drift`, [vertex_count, n] or empty, of the given ones. It runs on all cores.
+  static absl::StatusOr<Outcome> Prove(const Task& task, PiecewiseLinear map,
+                                       const BuildOptions& options, int most_pieces = kUsualPieces,
+                                       std::span<const double> least_drift = {});
 };
-
-struct Certification {
-  ProvenMap approximation;  // Proven only if `failures` is empty.
-  std::vector<SimplexId> failures;
-  std::vector<double> worst_points;  // [failures, n]
-};
-
-// Certifies every simplex of a map, with the evaluator's rounding, on all cores. The caller
-// vouches that the mesh conforms and covers the task's domain, or would if each vertex were moved
-// by at most its `drift`, [vertex_count, n].
-absl::StatusOr<Certification> Certify(const Task& task, PiecewiseLinear map,
-                                      const BuildOptions& options, int most_pieces = 4096,
-                                      std::span<const double> drift = {});
 
 }  // namespace simplexnet

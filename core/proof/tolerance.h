@@ -2,11 +2,23 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 #include "core/numeric/interval.h"
-#include "core/problem/problem.h"
 
 namespace simplexnet {
+
+enum class Side { kBoth, kBelow, kAbove };  // kBelow: the network is never above the function.
+
+// With one absolute tolerance, ||f(x) - N(x)|| <= absolute + relative * ||f(x)|| in the Euclidean
+// norm. With one per output, the same holds for each output alone.
+struct Tolerance {
+  std::vector<double> absolute;
+  double relative = 0;
+  Side side = Side::kBoth;
+
+  bool operator==(const Tolerance&) const = default;
+};
 
 // What a tolerance allows. Outputs fall into groups that each have one limit on the Euclidean norm
 // of their error: a single group, or one per output. Errors are f - N. Spans of `limits` have one

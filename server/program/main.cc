@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "absl/synchronization/mutex.h"
-#include "common/printable.h"
+#include "core/printable.h"
 #include "core/status_macros.h"
 #include "server/program/command_line.h"
 #include "server/program/health_check.h"

@@ -8,7 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "common/proxy.h"
+#include "core/proxy.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
 #include "server/clock.h"

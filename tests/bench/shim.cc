@@ -35,7 +35,7 @@ absl::StatusOr<Sampler> SampleJson(const char* json) {
 
 absl::StatusOr<Network> Interpolate(PiecewiseLinear map) {
   SN_ASSIGN_OR_RETURN(auto evaluator, Evaluator::OnMesh(std::move(map)));
-  return Network{.evaluator = std::move(evaluator)};
+  return Network{{.units = {{std::move(evaluator)}}}};
 }
 
 absl::StatusOr<Network> Load(const char* path) {

@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "common/printable.h"
-#include "common/proxy.h"
+#include "core/printable.h"
+#include "core/proxy.h"
 
 namespace simplexnet {
 namespace {

@@ -11,15 +11,8 @@ if(NOT SIMPLEXNET_FUZZERS)
   return()
 endif()
 
-# The libFuzzer programs take only the part of the core that reads input, which halves the build.
-set(root ${PROJECT_SOURCE_DIR})
-file(GLOB readers CONFIGURE_DEPENDS ${root}/core/*.cc ${root}/core/complex/*.cc
-     ${root}/core/enclosure/*.cc ${root}/core/formula/*.cc ${root}/core/network/*.cc
-     ${root}/core/problem/*.cc ${root}/server/rpc/read_messages.cc)
-add_library(fuzz_targets STATIC ${targets} ${readers})
-get_target_property(libraries simplexnet_core LINK_LIBRARIES)
-target_link_libraries(fuzz_targets PUBLIC ${libraries} simplexnet_proto)
-target_include_directories(fuzz_targets PUBLIC ${root})
+add_library(fuzz_targets STATIC ${targets} ${PROJECT_SOURCE_DIR}/server/rpc/read_messages.cc)
+target_link_libraries(fuzz_targets PUBLIC simplexnet_core simplexnet_proto)
 
 function(simplexnet_add_fuzzer name target)
   add_executable(fuzz_${name} libfuzzer/entry.cc ${ARGN})

@@ -52,8 +52,8 @@ absl::StatusOr<ProvenMap> PlanAndBuild(const Task& task, const BuildOptions& opt
   if (plan.simplices > std::max(1.1 * most, kQuickToTry))
     return RefuseSize(task, plan.simplices, options);
 
-  return WithRoomForRounding([&](double reserve) -> absl::StatusOr<Ledger::Outcome> {
-    absl::StatusOr<Ledger::Outcome> attempt =
+  return WithRoomForRounding([&](double reserve) -> absl::StatusOr<StarProof::Outcome> {
+    absl::StatusOr<StarProof::Outcome> attempt =
         AttemptBuild(task, plan, Budget(task, reserve), options);
     if (!absl::IsResourceExhausted(attempt.status()) || !options.Interrupted().ok()) return attempt;
     return RefuseSize(task, std::max(plan.simplices, 1.1 * most + 1), options);

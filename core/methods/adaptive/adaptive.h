@@ -1,6 +1,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "core/options.h"
 #include "core/proof/task.h"
 
 namespace simplexnet {

@@ -3,20 +3,21 @@
 #include <algorithm>
 #include <array>
 
-#include "core/methods/adaptive/simplex_test.h"
+#include "core/methods/adaptive/simplex_check.h"
 #include "core/methods/obstacles.h"
 #include "core/methods/refinement.h"
+#include "core/methods/vertex_shifts.h"
 #include "core/parallel.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
 namespace {
 
-using Reading = SimplexTest::Reading;
+using Reading = SimplexCheck::Reading;
 
-class Builder {
+class Attempt {
  public:
-  Builder(const Task& task, const Plan& plan, const Budget& budget, const BuildOptions& options)
+  Attempt(const Task& task, const Plan& plan, const Budget& budget, const BuildOptions& options)
       : task_(task),
         plan_(plan),
         budget_(budget),
@@ -24,19 +25,19 @@ class Builder {
         n_(task.formula.inputs()),
         m_(task.formula.outputs()),
         grain_(std::clamp<size_t>(8192 / n_ / task.formula.tape().nodes.size(), 1, 128)),
-        refinement_(plan.start, m_, plan.simplices, options),
-        ledger_(budget, n_, std::min(plan.simplices, MostSimplices(n_, m_, options.limits))),
+        refinement_(task.domain, plan.cells, m_, plan.simplices, options),
+        proof_(task, refinement_, std::min(plan.simplices, MostSimplices(n_, m_, options.limits))),
         workers_(ThreadCount()) {}
 
-  absl::StatusOr<Ledger::Outcome> Run() && {
-    return ledger_.Settle(
-        refinement_, [&](auto batch, auto split) { return Judge(batch, split); },
+  absl::StatusOr<StarProof::Outcome> Run() && {
+    return RefineAndShift(
+        proof_, refinement_, budget_, [&](auto batch, auto split) { return Judge(batch, split); },
         [&](SimplexId s) { return CheckSplittable(0, s); }, options_);
   }
 
  private:
   struct alignas(128) Worker {
-    SimplexTest gauge;
+    SimplexCheck check;
     Obstacles obstacles;
   };
 
@@ -44,7 +45,7 @@ class Builder {
   Worker& worker(int thread) {
     if (!workers_[thread]) {
       workers_[thread] = std::make_unique<Worker>(
-          SimplexTest(task_.formula, budget_, refinement_, plan_.simplices, options_),
+          SimplexCheck(proof_, budget_, refinement_, plan_.simplices, options_),
           Obstacles(task_, options_));
     }
     return *workers_[thread];
@@ -62,15 +63,14 @@ class Builder {
   }
 
   absl::Status EvaluateNewVertices() {
-    const size_t first = ledger_.vertex_count();
-    ledger_.Grow(refinement_.mesh());
-    return ParallelFor(ledger_.vertex_count() - first, grain_, options_, [&](int thread, size_t i) {
+    const size_t first = proof_.vertex_count();
+    proof_.Grow();
+    return ParallelFor(proof_.vertex_count() - first, grain_, options_, [&](int thread, size_t i) {
       std::array<Interval, kMaxDimension + kMaxOutputs> storage;
       const std::span<Interval> place(storage.data(), n_), values(storage.data() + n_, m_);
-      refinement_.EncloseVertex(first + i, place);
-      Obstacles& obstacles = worker(thread).obstacles;
-      SN_RETURN_IF_ERROR(obstacles.Evaluate(place, values));
-      ledger_.SetVertex(first + i, values);
+      auto& [check, obstacles] = worker(thread);
+      const Verdict verdict = check.cells().EnterVertex(first + i, place, values);
+      SN_RETURN_IF_ERROR(obstacles.CheckValues(verdict, place, values));
       return obstacles.CheckPrecision(place, values);
     });
   }
@@ -78,15 +78,15 @@ class Builder {
   absl::Status Judge(std::span<const SimplexId> batch, std::span<uint8_t> split) {
     SN_RETURN_IF_ERROR(EvaluateNewVertices());
     readings_.resize(batch.size());
-    // Where the bound by curvature seldom decides, it gets a trial on part of each batch.
-    const size_t tried = curvature_pays_ ? batch.size() : 1 + batch.size() / 16;
+    // Where the bound by the Hessian seldom decides, it gets a trial on part of each batch.
+    const size_t tried = hessian_pays_ ? batch.size() : 1 + batch.size() / 16;
     SN_RETURN_IF_ERROR(ParallelFor(batch.size(), grain_, options_, [&](int thread, size_t i) {
-      readings_[i] = worker(thread).gauge.Measure(batch[i], i < tried, ledger_);
+      readings_[i] = worker(thread).check.Measure(batch[i], i < tried);
       split[i] = readings_[i].bisections;
       return split[i] == 0 ? absl::OkStatus() : CheckSplittable(thread, batch[i]);
     }));
-    SN_RETURN_IF_ERROR(options_.Interrupted());  // An interrupted gauge fails its simplex.
-    curvature_pays_ = std::ranges::count(readings_, true, &Reading::by_curvature) > 0.6 * tried;
+    SN_RETURN_IF_ERROR(options_.Interrupted());  // An interrupted check fails its simplex.
+    hessian_pays_ = std::ranges::count(readings_, true, &Reading::by_hessian) > 0.6 * tried;
     return ChaseDoubts(batch);
   }
 
@@ -121,18 +121,18 @@ class Builder {
   int n_, m_;
   size_t grain_;
   Refinement refinement_;
-  Ledger ledger_;
+  StarProof proof_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<Reading> readings_;
-  bool curvature_pays_ = true;
+  bool hessian_pays_ = true;
   int64_t judged_ = 0, next_chase_ = 2048, undefined_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<Ledger::Outcome> AttemptBuild(const Task& task, const Plan& plan,
-                                             const Budget& budget, const BuildOptions& options) {
-  return Builder(task, plan, budget, options).Run();
+absl::StatusOr<StarProof::Outcome> AttemptBuild(const Task& task, const Plan& plan,
+                                                const Budget& budget, const BuildOptions& options) {
+  return Attempt(task, plan, budget, options).Run();
 }
 
 }  // namespace simplexnet

@@ -16,10 +16,10 @@ constexpr int kLines = 512;
 // The first simplices of a build, with their vertices in the order that bisection takes them.
 class Roots {
  public:
-  explicit Roots(const std::variant<Lattice, Complex>& start)
-      : lattice_(std::get_if<Lattice>(&start)) {
-    if (lattice_ == nullptr) {
-      mesh_ = Bisection::OfComplex(std::get<Complex>(start)).Release();
+  Roots(const Region& domain, const std::vector<uint32_t>& cells)
+      : lattice_(LatticeOf(domain, cells)) {
+    if (!lattice_) {
+      mesh_ = Bisection::OfComplex(std::get<Complex>(domain)).Release();
       count_ = mesh_.simplex_count();
       return;
     }
@@ -33,7 +33,7 @@ class Roots {
   std::vector<Interval> Draw(double share, Draws& draws) const {
     const auto pick = [](double t, size_t count) { return std::min<size_t>(t * count, count - 1); };
     std::vector<Interval> vertices;
-    if (lattice_ == nullptr) {
+    if (!lattice_) {
       for (const VertexId v : mesh_.simplex(pick(share, mesh_.simplex_count()))) {
         for (const double x : mesh_.vertex(v)) vertices.push_back(Interval::Point(x));
       }
@@ -54,7 +54,7 @@ class Roots {
   }
 
  private:
-  const Lattice* lattice_;
+  std::optional<Lattice> lattice_;
   Complex mesh_;
   std::vector<AxisOrder> orders_;
   double count_ = 0;
@@ -62,12 +62,13 @@ class Roots {
 
 }  // namespace
 
-absl::StatusOr<Descents> Descend(const Task& task, const std::variant<Lattice, Complex>& start,
+absl::StatusOr<Descents> Descend(const Task& task, const std::vector<uint32_t>& cells,
                                  const Budget& budget, const BuildOptions& options) {
   const int n = task.formula.inputs();
-  const Roots roots(start);
+  const Roots roots(task.domain, cells);
   Obstacles obstacles(task, options);
-  FormBound forms(task.formula, budget, 1, options);
+  FormBound forms(task.formula, budget.allowance());
+  FormSearch search(budget, n, 1, options);
   Draws draws;
   Descents result;
   Interval depths = {HUGE_VAL, 0};
@@ -76,7 +77,7 @@ absl::StatusOr<Descents> Descend(const Task& task, const std::variant<Lattice, C
     std::vector<Interval> vertices = roots.Draw((line + draws.Next()) / kLines, draws);
     double leaves = roots.count() / kLines;
     int depth = 0;
-    for (; depth < 40 * n && !forms.Fits(vertices); ++depth, leaves *= 2) {
+    for (; depth < 40 * n && !search.Fits(forms, vertices); ++depth, leaves *= 2) {
       SN_RETURN_IF_ERROR(options.Interrupted());
       const std::span<const Interval> midpoint = KeepHalf(vertices, n, depth, draws.Next() < 0.5);
       SN_RETURN_IF_ERROR(obstacles.Evaluate(midpoint, values));

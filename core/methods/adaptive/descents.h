@@ -1,10 +1,10 @@
 #pragma once
 
-#include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/mesh/lattice.h"
 #include "core/methods/budget.h"
+#include "core/options.h"
 
 namespace simplexnet {
 
@@ -14,7 +14,7 @@ struct Descents {
   double simplices = 0;
   absl::Status outlook;  // An error if somewhere the tolerance looks out of float64's reach.
 };
-absl::StatusOr<Descents> Descend(const Task& task, const std::variant<Lattice, Complex>& start,
+absl::StatusOr<Descents> Descend(const Task& task, const std::vector<uint32_t>& cells,
                                  const Budget& budget, const BuildOptions& options);
 
 }  // namespace simplexnet

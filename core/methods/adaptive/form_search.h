@@ -3,10 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "core/enclosure/prover.h"
 #include "core/methods/adaptive/forecast.h"
 #include "core/methods/budget.h"
 #include "core/options.h"
+#include "core/proof/form_bound.h"
 
 namespace simplexnet {
 
@@ -14,37 +14,34 @@ namespace simplexnet {
 inline constexpr double kSmallMesh = 1000;
 inline int PiecesFor(double expected_simplices) { return expected_simplices < kSmallMesh ? 24 : 1; }
 
-// The bound by simplex forms, which serves any simplex. It subdivides the proof for as long as that
-// is cheaper than a finer mesh. One per thread.
-class FormBound {
+// Steers a FormBound: subdivides the proof for as long as that is cheaper than a finer mesh. One
+// per thread.
+class FormSearch {
  public:
   // Any simplex may take `most_pieces`, and one whose enclosure is plainly loose a few more.
-  FormBound(const Formula& formula, const Budget& budget, int most_pieces,
-            const BuildOptions& options);
+  FormSearch(const Budget& budget, int inputs, int most_pieces, const BuildOptions& options);
 
   struct Result {
     int bisections = 0;  // That the simplex needs, at least.
     Doubt doubt = Doubt::kNone;
   };
 
-  // `vertices` and `values` are as for Prover::Walk, and `tag` as in Bisection.
-  Result Measure(std::span<const Interval> vertices, std::span<const double> values, int tag);
-  bool Fits(std::span<const Interval> vertices) { return Measure(vertices, {}, 1).bisections == 0; }
+  // `walk` runs `bound` on a simplex whose tag, as in Bisection, is `tag`.
+  Result Measure(const FormBound& bound, int tag, absl::FunctionRef<bool(FormBound::Steer)> walk);
 
-  // After a fit: an enclosure of f - (its interpolant) per output, and limits that hold on it all.
-  std::span<const Interval> ranges() const { return ranges_; }
-  std::span<const double> limits() const { return limits_; }
-
-  Encloser& encloser() { return prover_.encloser(); }
+  // Whether the exact interpolant on these vertices, [n + 1, n], fits the budget.
+  bool Fits(FormBound& bound, std::span<const Interval> vertices) {
+    return Measure(bound, 1, [&](auto steer) {
+             return bound.Walk(vertices, {}, steer);
+           }).bisections == 0;
+  }
 
  private:
   const Budget& budget_;
   const BuildOptions& options_;
   int m_, most_pieces_;
-  Prover prover_;
   Forecast forecast_;
-  std::vector<Interval> ranges_, seen_;
-  std::vector<double> limits_, piece_limits_;
+  std::vector<Interval> seen_;
 };
 
 }  // namespace simplexnet

@@ -19,7 +19,7 @@ absl::StatusOr<Plan> PlanBox(const Task& task, const Budget& budget, const Build
     // A large build can afford a wider survey.
     const int wider = std::min(grid.simplices / (256 * n), 4096.0 / std::max(4, n * n));
     if (wider < 3 * breadth || !survey.outlook.ok()) {
-      return Plan{Lattice{box, grid.cells}, grid.simplices, survey.outlook};
+      return Plan{grid.cells, grid.simplices, survey.outlook};
     }
     breadth = wider;
   }
@@ -33,11 +33,9 @@ absl::StatusOr<Plan> MakePlan(const Task& task, const Budget& budget, Care care,
   if (task.domain.index() == 0) {
     SN_ASSIGN_OR_RETURN(plan, PlanBox(task, budget, options));
     if (!plan.outlook.ok() || (care == Care::kToBuild && plan.simplices < 1e6)) return plan;
-  } else {
-    plan.start = std::get<Complex>(task.domain);
   }
   // The survey sees narrow peaks, and the descents see what the proof costs.
-  SN_ASSIGN_OR_RETURN(const Descents descents, Descend(task, plan.start, budget, options));
+  SN_ASSIGN_OR_RETURN(const Descents descents, Descend(task, plan.cells, budget, options));
   plan.simplices = std::max(1.1 * plan.simplices, descents.simplices);
   plan.outlook = descents.outlook;
   return plan;

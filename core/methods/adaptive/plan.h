@@ -1,16 +1,16 @@
 #pragma once
 
-#include <variant>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/mesh/lattice.h"
 #include "core/methods/budget.h"
+#include "core/options.h"
 
 namespace simplexnet {
 
 // Where a build starts, and what to expect of it.
 struct Plan {
-  std::variant<Lattice, Complex> start;
+  std::vector<uint32_t> cells;  // Of the root grid, on a box.
   double simplices = 0;
   absl::Status outlook;  // An error if somewhere the tolerance looks out of float64's reach.
 };

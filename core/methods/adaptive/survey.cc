@@ -27,7 +27,8 @@ class Surveyor {
         m_(task.formula.outputs()),
         entries_(EdgeCount(n_)),
         orders_(AxisOrders(n_)),
-        forms_(task.formula, budget, 1, options),
+        forms_(task.formula, budget.allowance()),
+        search_(budget, task.formula.inputs(), 1, options),
         obstacles_(task, options),
         place_(n_),
         values_(m_),
@@ -105,7 +106,7 @@ class Surveyor {
           vertices[i * n_ + a] = Interval::Point(lattice_.ToReal(a, t));
         }
       }
-      return forms_.Fits(vertices);
+      return search_.Fits(forms_, vertices);
     });
   }
 
@@ -206,6 +207,7 @@ class Surveyor {
   int n_, m_, entries_;
   std::vector<AxisOrder> orders_;
   FormBound forms_;
+  FormSearch search_;
   Obstacles obstacles_;
   Draws draws_;
   std::vector<Interval> place_, values_, hessians_;

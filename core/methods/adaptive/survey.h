@@ -5,6 +5,7 @@
 #include "absl/status/statusor.h"
 #include "core/methods/budget.h"
 #include "core/methods/obstacles.h"
+#include "core/options.h"
 
 namespace simplexnet {
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "absl/strings/str_format.h"
+#include "core/enclosure/sampler.h"
 #include "core/methods/adaptive/adaptive.h"
 #include "core/methods/compact/schedule.h"
 #include "core/methods/compact/univariate.h"
@@ -22,8 +23,8 @@ constexpr double kGoal = 0.999;
 
 constexpr int kMostPieces = 1 << 16;  // In the proof of one simplex.
 
-int64_t SizeOf(const ProvenMap& approximation) {
-  return static_cast<int64_t>(approximation.evaluator->map().mesh.simplex_count());
+int64_t SizeOf(const ProvenMap& proven) {
+  return static_cast<int64_t>(proven.map().mesh.simplex_count());
 }
 
 // Empty if a simplex is too flat for its orientation to be certain.
@@ -44,9 +45,9 @@ std::optional<Mesh> ToMesh(const Complex& complex, int outputs) {
 }
 
 // Optimises one mesh, and has the prover judge it.
-class Builder {
+class Coarsening {
  public:
-  Builder(const Task& task, Mesh mesh, int effort, const BuildOptions& options, ProvenMap& best)
+  Coarsening(const Task& task, Mesh mesh, int effort, const BuildOptions& options, ProvenMap& best)
       : task_(task),
         options_(options),
         best_(best),
@@ -74,7 +75,7 @@ class Builder {
   }
 
  private:
-  absl::StatusOr<Certification> Judge() const {
+  absl::StatusOr<MapProof::Outcome> Judge() const {
     const int n = mesh_.dimension;
     PiecewiseLinear map{.mesh = {.dimension = n}, .outputs = mesh_.outputs};
     std::vector<double> drift;
@@ -88,17 +89,18 @@ class Builder {
     map.values.resize(mesh_.offsets.size());
     Sampler(task_.formula).Sample(map.mesh.vertices, map.values);
     std::ranges::transform(map.values, mesh_.offsets, map.values.begin(), std::plus());
-    return Certify(task_, std::move(map), options_, kMostPieces, drift);
+    return MapProof::Prove(task_, std::move(map), options_, kMostPieces, drift);
   }
 
   // Repairs the mesh until it is proven, and keeps it if it is the smallest yet.
   absl::StatusOr<bool> Prove() {
     double aim = kGoal;
     for (int round = 0; round < 12; ++round) {
-      if (!schedule_.Repair(mesh_, kGoal, aim, most_) || !IsTiling(mesh_)) return false;
-      SN_ASSIGN_OR_RETURN(Certification result, Judge());
-      if (result.failures.empty()) {
-        if (mesh_.size() < SizeOf(best_)) best_ = std::move(result.approximation);
+      if (!schedule_.Repair(mesh_, kGoal, aim, most_)) return false;
+      SN_ASSIGN_OR_RETURN(MapProof::Outcome result, Judge());
+      if (!result.flaw.ok()) return false;
+      if (result.proven) {
+        if (mesh_.size() < SizeOf(best_)) best_ = *std::move(result.proven);
         return true;
       }
       const double* point = result.worst_points.data();
@@ -125,7 +127,7 @@ class Builder {
 // Replaces `best`, at first the adaptive method's result, by any smaller one.
 absl::Status Improve(const Task& task, int effort, const BuildOptions& options, ProvenMap& best) {
   SN_RETURN_IF_ERROR(CheckCompactSize(task, SizeOf(best), options.limits));
-  const Complex& adaptive = best.evaluator->map().mesh;
+  const Complex& adaptive = best.map().mesh;
   if (task.formula.inputs() == 1 && task.formula.outputs() == 1 && !task.interpolate) {
     SN_ASSIGN_OR_RETURN(auto chain, BuildUnivariate(task, adaptive, options));
     if (chain) {
@@ -136,7 +138,7 @@ absl::Status Improve(const Task& task, int effort, const BuildOptions& options, 
   // Bisection rounds its midpoints off a slanted boundary, so a user's mesh is refined afresh.
   const Complex* given = std::get_if<Complex>(&task.domain);
   std::optional<Mesh> mesh = ToMesh(given ? *given : adaptive, task.formula.outputs());
-  return mesh ? Builder(task, *std::move(mesh), effort, options, best).Run() : absl::OkStatus();
+  return mesh ? Coarsening(task, *std::move(mesh), effort, options, best).Run() : absl::OkStatus();
 }
 
 }  // namespace
@@ -155,7 +157,7 @@ absl::Status CheckCompactSize(const Task& task, double adaptive_simplices, const
 
 double TypicalCompactSize(int inputs, double adaptive_simplices) {
   constexpr double kShares[kMaxCompactInputs] = {0.7, 0.45, 0.3};
-  return std::max(kShares[inputs - 1] * adaptive_simplices, std::tgamma(inputs + 1));
+  return std::max(kShares[inputs - 1] * adaptive_simplices, Factorial(inputs));
 }
 
 absl::StatusOr<ProvenMap> BuildCompact(const Task& task, int effort, const BuildOptions& options) {

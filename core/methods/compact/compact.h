@@ -1,15 +1,11 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "core/options.h"
+#include "core/problem/problem.h"
 #include "core/proof/task.h"
 
 namespace simplexnet {
-
-inline constexpr int kMaxCompactInputs = 3;
-
-// Each step of effort doubles the search.
-inline constexpr int kDefaultEffort = 5;
-inline constexpr int kMaxEffort = 10;
 
 // Moves vertices, values and edges freely to meet the tolerance with few simplices, and never uses
 // more than BuildAdaptive. `effort` is from 1 to kMaxEffort, or 0 for kDefaultEffort.

@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "core/methods/compact/mesh.h"
 #include "core/methods/compact/walls.h"
+#include "core/options.h"
 #include "core/proof/task.h"
 
 namespace simplexnet::compact {

@@ -119,8 +119,8 @@ absl::StatusOr<std::optional<ProvenMap>> BuildUnivariate(const Task& task, const
       accuracy *= 3;
       continue;
     }
-    SN_ASSIGN_OR_RETURN(Certification result, Certify(task, std::move(map), options));
-    if (result.failures.empty()) return std::move(result.approximation);
+    SN_ASSIGN_OR_RETURN(MapProof::Outcome result, MapProof::Prove(task, std::move(map), options));
+    if (result.proven || !result.flaw.ok()) return std::move(result.proven);
     for (std::vector<double>& xs : parts) {
       const double first = xs.front(), last = xs.back();
       std::ranges::copy_if(result.worst_points, std::back_inserter(xs),

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "core/options.h"
 #include "core/proof/task.h"
 
 namespace simplexnet::compact {

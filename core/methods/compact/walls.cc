@@ -13,12 +13,11 @@ namespace {
 
 struct Facet {
   std::array<int, kMaxCompactInputs> corners{};  // Ascending.
-  bool side = false;                             // On which its cell lies.
   int cell = 0, opposite = 0;
 };
 
-// Visits the facets that have one cell. Returns false if two cells lie on one side of a facet.
-bool VisitBoundary(const Mesh& mesh, absl::FunctionRef<void(const Facet&)> visit) {
+// Visits the facets that have one cell.
+void VisitBoundary(const Mesh& mesh, absl::FunctionRef<void(const Facet&)> visit) {
   const int n = mesh.dimension;
   const Stars stars(mesh);
   std::vector<Facet> facets;
@@ -26,25 +25,22 @@ bool VisitBoundary(const Mesh& mesh, absl::FunctionRef<void(const Facet&)> visit
     facets.clear();
     for (const int c : stars[lowest]) {
       for (int opposite = 0; opposite <= n; ++opposite) {
-        Facet facet{.side = opposite % 2 == 1, .cell = c, .opposite = opposite};
+        Facet facet{.cell = c, .opposite = opposite};
         for (int i = 0; i < n; ++i) {
           facet.corners[i] = mesh.cells[c].corners[i + (i >= opposite)];
           for (int j = i; j > 0 && facet.corners[j] < facet.corners[j - 1]; --j) {
             std::swap(facet.corners[j], facet.corners[j - 1]);
-            facet.side = !facet.side;
           }
         }
         if (facet.corners[0] == lowest) facets.push_back(facet);
       }
     }
-    std::ranges::sort(facets, {}, [](const Facet& f) { return std::tie(f.corners, f.side); });
+    std::ranges::sort(facets, {}, &Facet::corners);
     for (size_t i = 0; i < facets.size(); ++i) {
       const bool next = i + 1 < facets.size() && facets[i + 1].corners == facets[i].corners;
-      if (next && facets[i + 1].side == facets[i].side) return false;
       if (!next && (i == 0 || facets[i - 1].corners != facets[i].corners)) visit(facets[i]);
     }
   }
-  return true;
 }
 
 }  // namespace
@@ -126,19 +122,6 @@ Point Walls::Drift(const Vertex& vertex) const {
     if (low[k] < high[k]) drift[k] = 0x1p-49 * std::max(-low[k], high[k]);
   }
   return drift;
-}
-
-bool IsTiling(const Mesh& mesh) {
-  bool valid =
-      std::ranges::all_of(mesh.cells, [&](const Cell& c) { return mesh.ShapeOf(c).volume > 0; });
-  const bool two_sided = VisitBoundary(mesh, [&](const Facet& facet) {
-    WallSet walls = mesh.vertices[facet.corners[0]].walls;
-    for (int i = 1; i < mesh.dimension; ++i) {
-      walls = CommonWalls(walls, mesh.vertices[facet.corners[i]].walls);
-    }
-    valid = valid && !walls.empty();
-  });
-  return valid && two_sided;
 }
 
 WallSet CommonWalls(const WallSet& a, const WallSet& b) {

@@ -43,10 +43,6 @@ class Walls {
   Bounds bounds_;
 };
 
-// True if the cells are positive, and each facet either has one cell on each side or lies in a
-// wall. The moves keep this; it is checked again before a mesh is certified.
-bool IsTiling(const Mesh& mesh);
-
 WallSet CommonWalls(const WallSet& a, const WallSet& b);
 
 }  // namespace simplexnet::compact

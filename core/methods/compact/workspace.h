@@ -8,6 +8,7 @@
 #include "core/enclosure/sampler.h"
 #include "core/methods/compact/residual.h"
 #include "core/methods/compact/walls.h"
+#include "core/options.h"
 #include "core/proof/task.h"
 
 namespace simplexnet::compact {

@@ -131,8 +131,8 @@ std::string BlackBox::Digest() const {
 }
 
 absl::Status BlackBox::CheckGridSize(const Lattice& lattice) const {
-  return CheckSize(CellCount(lattice.cells) * std::tgamma(inputs() + 1), inputs(),
-                   std::max(outputs(), 1), options_.limits);
+  return CheckSize(CellCount(lattice.cells) * Factorial(inputs()), inputs(), std::max(outputs(), 1),
+                   options_.limits);
 }
 
 std::vector<double> BlackBox::Slacks() const {

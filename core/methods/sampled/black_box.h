@@ -4,11 +4,12 @@
 #include <optional>
 #include <string>
 
-#include "core/build/sampled/sampled.h"
 #include "core/mesh/geometry.h"
 #include "core/mesh/lattice.h"
 #include "core/methods/budget.h"
+#include "core/methods/sampled/oracle.h"
 #include "core/methods/sampled/sample_set.h"
+#include "core/options.h"
 
 namespace simplexnet::sampled {
 

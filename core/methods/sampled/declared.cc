@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "core/domain/space.h"
 #include "core/methods/sampled/mesher.h"
+#include "core/proof/sample_proof.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -16,23 +17,6 @@ namespace {
 
 constexpr double kMargin = 1 + 0x1p-30;  // For the rounding of the checks themselves.
 constexpr uint32_t kMostCells = 1U << 31;
-
-// Bounds |f - I| on any simplex within a box of sides h. At x = sum l_i v_i, the variance
-// sum l_i (v_ia - x_a)^2 along axis a is at most h_a^2 / 4. So with a slope L,
-//   |f - I| <= L sum l_i |v_i - x| <= L sqrt(sum h_a^2) / 2.
-// With second derivatives up to M, |d' H d| <= M (sum |d_a|)^2 <= M (sum h_a) (sum d_a^2 / h_a), so
-//   |f - I| <= sum l_i |d_i' H_i d_i| / 2 <= M (sum h_a)^2 / 8.
-double ErrorWithin(const SampledFunction& function, std::span<const double> sides) {
-  Interval sum = {0, 0}, squares = {0, 0};
-  for (const double side : sides) {
-    sum += Interval::Point(side);
-    squares += Square(Interval::Point(side));
-  }
-  double bound = HUGE_VAL;
-  if (function.lipschitz > 0) bound = (function.lipschitz * Sqrt(squares) / 2).hi;
-  if (function.curvature > 0) bound = std::min(bound, (function.curvature * Square(sum) / 8).hi);
-  return bound;
-}
 
 std::vector<double> CellSides(const Lattice& lattice) {
   std::vector<double> sides(lattice.cells.size());
@@ -118,15 +102,7 @@ class Declared final : public ErrorSource {
   }
 
   absl::Status Ranges(const Refinement&, size_t, SimplexId, std::span<const Index> vertices,
-                      std::span<Interval> ranges) override {
-    Coordinates sides;
-    for (int a = 0; a < f_.inputs(); ++a) {
-      Interval extent = Interval::Point(At(vertices[0], a));
-      for (const Index i : vertices) extent = Hull(extent, Interval::Point(At(i, a)));
-      sides[a] = extent.width();
-    }
-    const double error = ErrorWithin(function_, std::span(sides).first(f_.inputs()));
-    std::ranges::fill(ranges, Interval{-error, error});
+                      std::span<Interval>) override {
     for (size_t j = 1; j < vertices.size(); ++j) {
       for (size_t i = 0; i < j; ++i) SN_RETURN_IF_ERROR(CheckSlope(vertices[i], vertices[j]));
     }

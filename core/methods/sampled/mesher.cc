@@ -4,6 +4,8 @@
 
 #include "core/domain/space.h"
 #include "core/methods/rounding_room.h"
+#include "core/methods/vertex_shifts.h"
+#include "core/proof/sample_proof.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -17,12 +19,14 @@ class Mesher {
       : f_(f),
         source_(source),
         budget_(f.problem().tolerance, f.outputs(), f.problem().interpolate, reserve),
-        refinement_(root, f.outputs(), expected_simplices, f.options()),
-        ledger_(budget_, f.inputs(), 0) {}
+        box_(root.box),
+        refinement_(box_, root.cells, f.outputs(), expected_simplices, f.options()),
+        proof_(f.function(), budget_.allowance(), refinement_) {}
 
-  absl::StatusOr<Ledger::Outcome> Run() && {
-    return ledger_.Settle(
-        refinement_, [&](auto batch, auto split) { return Judge(batch, split); },
+  absl::StatusOr<StarProof::Outcome> Run() && {
+    return RefineAndShift(
+        proof_.stars(), refinement_, budget_,
+        [&](auto batch, auto split) { return Judge(batch, split); },
         [&](SimplexId s) { return TooSmall(s); }, f_.options());
   }
 
@@ -36,25 +40,19 @@ class Mesher {
                    "jump or a pole there, or its noise or rounding exceeds the tolerance");
   }
 
-  void SetVertex(VertexId v, std::span<const double> values) {
-    std::array<Interval, kMaxOutputs> points;
-    std::ranges::transform(values, points.begin(), Interval::Point);
-    ledger_.SetVertex(v, points);
-  }
-
   absl::Status Judge(std::span<const SimplexId> batch, std::span<uint8_t> split) {
     const Complex& mesh = refinement_.mesh();
     const size_t first = samples_.size();
-    ledger_.Grow(mesh);
+    proof_.stars().Grow();
     std::vector<double> predicted(f_.outputs());
     for (size_t v = first; v < mesh.vertex_count(); ++v) {
       const bool known = source_.Predict(mesh.vertex(v), predicted);
-      if (known) SetVertex(v, predicted);
+      if (known) proof_.EnterVertex(v, predicted);
       samples_.push_back(known ? kNoSample : f_.Want(*refinement_.lattice(), mesh.vertex(v)));
     }
     SN_RETURN_IF_ERROR(source_.Prepare(refinement_, batch));
     for (size_t v = first; v < samples_.size(); ++v) {
-      if (samples_[v] != kNoSample) SetVertex(v, f_.samples().value(samples_[v]));
+      if (samples_[v] != kNoSample) proof_.EnterVertex(v, f_.samples().value(samples_[v]));
     }
 
     loads_.resize(mesh.simplex_count());
@@ -74,38 +72,26 @@ class Mesher {
     return absl::OkStatus();
   }
 
-  // Enters the simplex in the ledger if its load is at most 1.
+  // Enters the simplex in the proof, and returns its load.
   absl::StatusOr<double> Measure(size_t i, SimplexId s) {
     const size_t corners = f_.inputs() + 1, m = f_.outputs();
     const std::span<const VertexId> ids = refinement_.mesh().simplex(s);
     std::array<Index, kMaxCorners> vertices;
     std::ranges::transform(ids, vertices.begin(), [&](VertexId v) { return samples_[v]; });
-    std::array<Interval, kMaxOutputs> ranges, values;
+    std::array<Interval, kMaxOutputs> ranges;
     SN_RETURN_IF_ERROR(source_.Ranges(refinement_, i, s, std::span(vertices).first(corners),
                                       std::span(ranges).first(m)));
-    // I is a convex combination of the values, so their noise moves it by no more than its own
-    // size.
-    const double noise = f_.function().noise;
-    for (size_t k = 0; k < m; ++k) {
-      ranges[k] += Interval{-noise, noise};
-      values[k] = Interval::Point(ledger_.values(ids[0])[k]);
-      for (size_t j = 1; j < corners; ++j) {
-        values[k] = Hull(values[k], Interval::Point(ledger_.values(ids[j])[k]));
-      }
-      values[k] += ranges[k];
-    }
     std::array<double, kMaxOutputs> limits;
-    budget_.allowance().Limits(values, limits);
-    const double load = budget_.Load([&](int k) { return ranges[k]; }, limits);
-    if (load <= 1) ledger_.SetSimplex(s, ranges, limits);
-    return load;
+    proof_.EnterSimplex(s, std::span(ranges).first(m), limits);
+    return budget_.Load([&](int k) { return ranges[k]; }, limits);
   }
 
   BlackBox& f_;
   ErrorSource& source_;
   const Budget budget_;
+  const Region box_;
   Refinement refinement_;
-  Ledger ledger_;
+  SampleProof proof_;
   std::vector<Index> samples_;  // Of each vertex.
   // Of each simplex when it was last judged. A split one hands it on to the half that keeps its id.
   std::vector<float> loads_;

@@ -2,6 +2,7 @@
 
 #include "core/methods/refinement.h"
 #include "core/methods/sampled/black_box.h"
+#include "core/proof/task.h"
 
 namespace simplexnet::sampled {
 
@@ -22,8 +23,8 @@ class ErrorSource {
   // Fetches what it needs to judge `batch`, together with the points that are already wanted.
   virtual absl::Status Prepare(const Refinement& refinement, std::span<const SimplexId> batch) = 0;
 
-  // The range of f - I in each output on the i-th simplex of that batch, noise aside. `vertices`
-  // are the samples at its vertices.
+  // Estimates the range of f - I in each output on the i-th simplex of that batch, noise aside, or
+  // checks the declaration there. `vertices` are the samples at its vertices.
   virtual absl::Status Ranges(const Refinement& refinement, size_t i, SimplexId s,
                               std::span<const Index> vertices, std::span<Interval> ranges) = 0;
 };

@@ -163,7 +163,7 @@ absl::StatusOr<Root> ChooseRoot(BlackBox& f, JumpSearch& jump_search, double lea
     }
     const int axis = NextAxis(survey, lattice, least_cells);
     if (axis < 0) {
-      const double per_cell = std::tgamma(n + 1);
+      const double per_cell = Factorial(n);
       return Root{lattice, per_cell * survey.cells(), per_cell * survey.LeastCells()};
     }
     lattice.cells[axis] *= 2;

@@ -1,4 +1,4 @@
-#include "core/build/sampled/sampled.h"
+#include "core/methods/sampled/sampled.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,8 +10,7 @@
 #include "core/methods/refinement.h"
 #include "core/methods/sampled/declared.h"
 #include "core/methods/sampled/estimator.h"
-#include "core/numeric/float_environment.h"
-#include "core/problem/canonical.h"
+#include "core/proof/sample_proof.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -86,32 +85,27 @@ Audit Compare(const BlackBox& f, const Evaluator& network) {
   return audit;
 }
 
-Network Assemble(const BlackBox& f, ProvenMap approximation, const Audit& audit, Basis basis,
-                 std::string assumption) {
+SampledNetwork Assemble(const BlackBox& f, const ProvenMap& map, const Audit& audit,
+                        std::string assumption, std::span<const double> at_least = {}) {
+  CertifiedGraph network = SampleProof::Certify(f.function(), map, std::move(assumption), at_least);
   const std::span<const double> worst = f.samples().point(audit.worst);
-  Network network = {.problem = f.problem(),
-                     .evaluator = std::move(approximation.evaluator),
-                     .certificate = {basis,
-                                     std::move(assumption),
-                                     std::move(approximation.error_bounds),
-                                     audit.largest,
-                                     {worst.begin(), worst.end()}}};
-  network.problem.sampled->digest = f.Digest();
-  return network;
+  network.certificate.largest_error = audit.largest;
+  network.certificate.largest_error_point.assign(worst.begin(), worst.end());
+  return {std::move(network), f.Digest()};
 }
 
-absl::StatusOr<Network> BuildDeclared(BlackBox& f) {
-  SN_ASSIGN_OR_RETURN(ProvenMap result, ApproximateDeclared(f));
-  SN_RETURN_IF_ERROR(SampleFresh(f, result.evaluator->map().mesh, kFreshIfDeclared, 0));
-  const Audit audit = Compare(f, *result.evaluator);
+absl::StatusOr<SampledNetwork> BuildDeclared(BlackBox& f) {
+  SN_ASSIGN_OR_RETURN(const ProvenMap result, ApproximateDeclared(f));
+  SN_RETURN_IF_ERROR(SampleFresh(f, result.map().mesh, kFreshIfDeclared, 0));
+  const Audit audit = Compare(f, result.evaluator());
   const std::string declared = Declaration(f.function());
   if (!audit.failures.empty() ||
-      !std::ranges::equal(audit.errors, result.error_bounds, std::less_equal())) {
+      !std::ranges::equal(audit.errors, result.error_bounds(), std::less_equal())) {
     return Invalid("the samples contradict the declaration that ", declared, ": the value at ",
                    f.Name(audit.failures.empty() ? audit.worst : audit.failures[0]),
                    " is further from those at the vertices around it than that allows");
   }
-  return Assemble(f, std::move(result), audit, Basis::kDeclared,
+  return Assemble(f, result, audit,
                   absl::StrCat("As declared for each output of the function, ", declared, "."));
 }
 
@@ -127,32 +121,35 @@ absl::StatusOr<Root> ChooseAffordableRoot(BlackBox& f, JumpSearch& jump_search,
       root.simplices, size.message()));
 }
 
-absl::StatusOr<Network> BuildEstimated(BlackBox& f) {
+absl::StatusOr<SampledNetwork> BuildEstimated(BlackBox& f) {
   JumpSearch jump_search(f);
   SN_ASSIGN_OR_RETURN(Root root, ChooseAffordableRoot(f, jump_search, f.inputs() == 1 ? 64 : 256));
   Corrections corrections;
   for (int attempt = 0; attempt < kMostTries; ++attempt) {
-    SN_ASSIGN_OR_RETURN(ProvenMap result, ApproximateEstimated(f, jump_search, root, corrections));
-    const Complex& mesh = result.evaluator->map().mesh;
+    SN_ASSIGN_OR_RETURN(const ProvenMap result,
+                        ApproximateEstimated(f, jump_search, root, corrections));
+    const Complex& mesh = result.map().mesh;
     // The samples that are already paid for come first.
-    Audit audit = Compare(f, *result.evaluator);
+    Audit audit = Compare(f, result.evaluator());
     const size_t known = f.samples().size();
     if (audit.failures.empty()) {
       const size_t count = std::max(kLeastFresh, mesh.vertex_count() / kVerticesPerFresh);
       SN_RETURN_IF_ERROR(SampleFresh(f, mesh, count, attempt));
-      audit = Compare(f, *result.evaluator);
+      audit = Compare(f, result.evaluator());
     }
     const size_t fresh = f.samples().size() - known;
     if (audit.failures.empty()) {
       // An estimate that a sample has beaten says no more than the tolerance does.
+      std::vector<double> bounds = result.error_bounds();
       for (size_t g = 0; g < audit.errors.size(); ++g) {
-        if (audit.errors[g] <= result.error_bounds[g]) continue;
-        result.error_bounds[g] = std::max(audit.errors[g], f.problem().tolerance.absolute[g]);
+        if (audit.errors[g] <= bounds[g]) continue;
+        bounds[g] = std::max(audit.errors[g], f.problem().tolerance.absolute[g]);
       }
-      return Assemble(f, std::move(result), audit, Basis::kEstimated,
+      return Assemble(f, result, audit,
                       absl::StrFormat("The function has no feature that its %d samples missed. The "
                                       "estimate held on %d fresh ones; it is no proof.",
-                                      f.samples().size(), fresh));
+                                      f.samples().size(), fresh),
+                      bounds);
     }
     corrections.witnesses.insert(corrections.witnesses.end(), audit.failures.begin(),
                                  audit.failures.end());
@@ -172,22 +169,17 @@ absl::StatusOr<Network> BuildEstimated(BlackBox& f) {
 }  // namespace
 }  // namespace sampled
 
-absl::StatusOr<Network> BuildFromSamples(const Problem& problem, const Oracle& oracle,
-                                         const BuildOptions& options) {
-  const FloatEnvironment environment;
-  if (!problem.sampled) return Invalid("a build from samples needs a sampled function's name");
-  SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, options.limits));
-  const Tolerance& tolerance = canonical.tolerance;
-  const double noise = canonical.sampled->noise;
+absl::StatusOr<SampledNetwork> BuildSampled(const Problem& problem, const Oracle& oracle,
+                                            const BuildOptions& options) {
+  const Tolerance& tolerance = problem.tolerance;
+  const double noise = problem.sampled->noise;
   if (tolerance.relative == 0 && noise >= std::ranges::min(tolerance.absolute)) {
     return Invalid("the noise of ", FormatNumber(noise), " is not below the tolerance of ",
                    FormatNumber(std::ranges::min(tolerance.absolute)),
                    "; choose a larger tolerance");
   }
-  sampled::BlackBox f(canonical, oracle, options);
-  const auto build =
-      canonical.sampled->declared() ? sampled::BuildDeclared : sampled::BuildEstimated;
-  return FloatEnvironment::WithTasks([&] { return build(f); });
+  sampled::BlackBox f(problem, oracle, options);
+  return problem.sampled->declared() ? sampled::BuildDeclared(f) : sampled::BuildEstimated(f);
 }
 
 }  // namespace simplexnet

@@ -55,9 +55,9 @@ absl::StatusOr<std::vector<Interval>> RangeOfCoarseNetwork(const SimplicialTask&
   Task coarse = job.task;
   coarse.tolerance = {{tolerance > 0 ? tolerance : 0x1p-10}};
   const BuildOptions quiet = {options.limits, options.threads, {}, options.interrupt};
-  SN_ASSIGN_OR_RETURN(const ProvenMap approximation, BuildAdaptive(coarse, quiet));
-  std::vector<Interval> range = RangeOf(approximation.evaluator->map().values, m);
-  const double error = approximation.error_bounds[0];
+  SN_ASSIGN_OR_RETURN(const ProvenMap proven, BuildAdaptive(coarse, quiet));
+  std::vector<Interval> range = RangeOf(proven.map().values, m);
+  const double error = proven.error_bounds()[0];
   for (Interval& side : range) side += {-error, error};
   return range;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/methods/simplicial/simplicial.h"
+#include "core/options.h"
 
 namespace simplexnet {
 

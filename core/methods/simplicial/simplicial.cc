@@ -13,9 +13,7 @@
 #include "core/methods/simplicial/subdivision.h"
 #include "core/parallel.h"
 #include "core/proof/distance_proof.h"
-#include "core/proof/drift.h"
 #include "core/status_macros.h"
-#include "core/text.h"
 
 namespace simplexnet {
 namespace {
@@ -29,9 +27,10 @@ std::vector<SimplexId> AllSimplices(const Complex& mesh) {
   return all;
 }
 
-class Builder {
+class SimplicialApproximation {
  public:
-  Builder(const SimplicialTask& job, const Chart& chart, const BuildOptions& options)
+  SimplicialApproximation(const SimplicialTask& job, const Chart& chart,
+                          const BuildOptions& options)
       : job_(job),
         task_(job.task),
         chart_(chart),
@@ -55,14 +54,15 @@ class Builder {
 
     stars_.emplace(target());
     condition_.emplace(function_, *stars_, options_);
-    SN_RETURN_IF_ERROR(barycentric() ? SubdivideDomain() : BisectDomain(size.domain.simplices));
-    return std::move(result_);
+    SN_ASSIGN_OR_RETURN(ProvenMap proven,
+                        barycentric() ? SubdivideDomain() : BisectDomain(size.domain.simplices));
+    return SimplicialMap{std::move(proven), std::move(vertex_map_)};
   }
 
  private:
   bool barycentric() const { return job_.subdivision == Subdivision::kBarycentric; }
-  Complex& target() { return result_.vertex_map.target; }
-  Rounds& rounds() { return result_.vertex_map.rounds; }
+  Complex& target() { return vertex_map_.target; }
+  Rounds& rounds() { return vertex_map_.rounds; }
 
   absl::Status Fits(double domain_simplices, double target_simplices) const {
     return CheckSimplicialSize(job_, domain_simplices, target_simplices, options_.limits);
@@ -99,23 +99,23 @@ class Builder {
 
   // Once every simplex has holders: chooses the vertex map and bounds its error. Returns the
   // simplices to refine, which are none if it succeeded.
-  absl::StatusOr<std::vector<SimplexId>> Conclude(const MeshView& view) {
+  absl::StatusOr<std::vector<SimplexId>> Conclude(const MeshView& view, DistanceProof& proof) {
     StarCondition::Choice choice = condition_->Choose(view);
     if (!choice.obstacles.empty()) {
       if (job_.rounds) return StarFails(view, choice.failed_vertex);
       return std::move(choice.obstacles);
     }
-    result_.vertex_map.images = std::move(choice.images);
+    vertex_map_.images = std::move(choice.images);
     std::vector<VertexId> vertices(view.mesh.vertex_count());
     std::iota(vertices.begin(), vertices.end(), 0);
     SN_RETURN_IF_ERROR(CheckInside(view, vertices));
 
-    SN_ASSIGN_OR_RETURN(const std::vector<double> distances, Distances(view));
+    SN_ASSIGN_OR_RETURN(const std::vector<double> distances,
+                        proof.Measure(ValuesOf(vertex_map_), goal_));
     const auto worst = std::ranges::max_element(distances);
-    bound_ = *worst;
     std::vector<SimplexId> far;
     for (SimplexId s = 0; s < distances.size(); ++s) {
-      if (distances[s] > goal_ && !(job_.rounds && std::isfinite(bound_))) far.push_back(s);
+      if (distances[s] > goal_ && !(job_.rounds && std::isfinite(*worst))) far.push_back(s);
     }
     if (far.empty() || (!job_.rounds && ++retries_ <= (barycentric() ? 2 : 4 * n_))) return far;
     return Invalid(
@@ -125,46 +125,10 @@ class Builder {
         "undefined just outside its mesh, which max(0, ...) can mend");
   }
 
-  absl::StatusOr<std::vector<double>> Distances(const MeshView& view) {
-    options_.Report({"proving", 0.9, static_cast<int64_t>(view.mesh.simplex_count())});
-    std::vector<DistanceProver> provers(ThreadCount(), {task_.formula, chart_.from_mesh, slack_,
-                                                        BoxAround(target(), target().simplices)});
-    std::vector<double> distances(view.mesh.simplex_count());
-    SN_RETURN_IF_ERROR(ParallelFor(distances.size(), 64, options_, [&](int thread, size_t s) {
-      MeshView::Places places;
-      std::array<double, kMaxCorners * kMaxDimension> values;
-      double* end = values.data();
-      for (const VertexId v : view.mesh.simplex(s)) {
-        end = std::ranges::copy(target().vertex(result_.vertex_map.images[v]), end).out;
-      }
-      distances[s] = provers[thread].Bound(view.Enclose(s, places), {values.data(), end}, goal_);
-      return absl::OkStatus();
-    }));
-    return distances;
-  }
-
-  absl::Status Finish(Refinement::Finished finished) {
-    auto& [evaluator, drift, cause] = finished;
-    Interval squares = Interval::Point(0);
-    for (const double r : evaluator->rounding()) squares += Square(Interval::Point(r) + drift);
-    const double rounding = Sqrt(squares).hi;
-    result_.value_slack = AddDown(slack_, -rounding);
-    const double bound = chart_.from_mesh ? bound_ : AddUp(bound_, rounding);
-    if (!std::isfinite(bound) || (chart_.from_mesh && result_.value_slack < 0) ||
-        (!job_.rounds && bound > task_.tolerance.absolute[0])) {
-      return Invalid("the tolerance is below what float64 can hold: rounding alone may reach ",
-                     FormatNumber(rounding), cause);
-    }
-    result_.approximation = {std::move(evaluator), {bound}};
-    return absl::OkStatus();
-  }
-
-  absl::Status BisectDomain(double expected) {
-    Refinement refinement(StartOf(task_.domain, task_.cells), m_, expected, options_);
-    const auto enclose = [&](VertexId v, std::span<Interval> at) {
-      refinement.EncloseVertex(v, at);
-    };
-    const MeshView view = {refinement.mesh(), enclose};
+  absl::StatusOr<ProvenMap> BisectDomain(double expected) {
+    Refinement refinement(task_.domain, task_.cells, m_, expected, options_);
+    DistanceProof proof(task_, refinement, slack_, options_);
+    const MeshView view(refinement);
     const auto check_room = [&](SimplexId s) {
       return !job_.rounds && refinement.Splittable(s) ? absl::OkStatus()
                                                       : StarFails(view, view.mesh.simplex(s)[0]);
@@ -183,14 +147,12 @@ class Builder {
             }
             return absl::OkStatus();
           }));
-      SN_ASSIGN_OR_RETURN(obstacles, Conclude(view));
+      SN_ASSIGN_OR_RETURN(obstacles, Conclude(view, proof));
       for (const SimplexId s : obstacles) SN_RETURN_IF_ERROR(check_room(s));
       SN_RETURN_IF_ERROR(refinement.Split(obstacles));
     }
     rounds().domain = job_.rounds ? job_.rounds->domain : DeepestGeneration(refinement);
-    SN_ASSIGN_OR_RETURN(Refinement::Finished finished,
-                        std::move(refinement).Finish(ValuesOf(result_.vertex_map)));
-    return Finish(std::move(finished));
+    return std::move(proof).Finish();
   }
 
   // A round fails if one simplex has no holder, so following a few of those shows how many to skip.
@@ -198,11 +160,8 @@ class Builder {
     if (job_.rounds) return job_.rounds->domain;
     Diameter diameter(function_);
     const auto excess = [&](const Complex& mesh, std::span<double> out) {
-      const auto enclose = [&](VertexId v, std::span<Interval> place) {
-        std::ranges::transform(mesh.vertex(v), place.begin(), Interval::Point);
-      };
       std::vector<uint8_t> failed(out.size());
-      SN_RETURN_IF_ERROR(Judge({mesh, enclose}, AllSimplices(mesh), failed));
+      SN_RETURN_IF_ERROR(Judge(MeshView(mesh), AllSimplices(mesh), failed));
       for (SimplexId s = 0; s < out.size(); ++s) {
         out[s] = failed[s] != 0 ? diameter.Of(mesh, s) + 0x1p-1000 : 0;
       }
@@ -211,42 +170,21 @@ class Builder {
     return RoundsAtLeast(root, excess, 30 / n_ + 2);
   }
 
-  absl::Status SubdivideDomain() {
-    Complex mesh = RootOf(task_.domain, task_.cells);
-    const Sides bounds = BoxAround(mesh, mesh.simplices);
-    // Each round moves a vertex by 2^-50 of its size. The subdivision of a box still fills it.
-    Coordinates step = RoundingLengths(mesh);
-    for (double& length : step) length *= std::holds_alternative<Box>(task_.domain) ? 0 : 0.26;
-    const auto enclose = [&](VertexId v, std::span<Interval> place) {
-      for (int a = 0; a < n_; ++a) {
-        const double drift = step[a] * rounds().domain;
-        place[a] = Intersect(mesh.vertex(v)[a] + Interval{-drift, drift}, bounds[a]);
-      }
-    };
-    const MeshView view = {mesh, enclose};
-    SN_ASSIGN_OR_RETURN(int wanted, LeastRounds(mesh));
+  absl::StatusOr<ProvenMap> SubdivideDomain() {
+    BarycentricMesh mesh(task_.domain, task_.cells);
+    DistanceProof proof(task_, mesh, slack_, options_);
+    SN_ASSIGN_OR_RETURN(int wanted, LeastRounds(mesh.mesh()));
     for (bool done = false; !done; ++wanted) {
-      const double growth = std::pow(std::tgamma(n_ + 2), wanted - rounds().domain);
-      SN_RETURN_IF_ERROR(Fits(mesh.simplex_count() * growth, 0));
-      for (; rounds().domain < wanted; ++rounds().domain) {
-        SN_ASSIGN_OR_RETURN(mesh, Subdivide(mesh, options_));
-      }
-      SN_ASSIGN_OR_RETURN(done, TryRound(view));
+      const double growth = std::pow(Factorial(n_ + 1), wanted - mesh.rounds());
+      SN_RETURN_IF_ERROR(Fits(mesh.mesh().simplex_count() * growth, 0));
+      while (mesh.rounds() < wanted) SN_RETURN_IF_ERROR(mesh.Subdivide(options_));
+      SN_ASSIGN_OR_RETURN(done, TryRound(MeshView(mesh), proof));
     }
-    options_.Report({"indexing", 0.95, static_cast<int64_t>(mesh.simplex_count())});
-    SN_ASSIGN_OR_RETURN(
-        std::shared_ptr<const Evaluator> evaluator,
-        Evaluator::OnMesh({std::move(mesh), m_, ValuesOf(result_.vertex_map)}, options_.interrupt));
-    const double drift = std::accumulate(step.begin(), step.end(), 0.0) * rounds().domain;
-    std::vector<double> drifts(evaluator->map().mesh.vertices.size());
-    for (size_t i = 0; i < drifts.size(); ++i) drifts[i] = step[i % n_] * rounds().domain;
-    SN_ASSIGN_OR_RETURN(const DriftBound slip,
-                        DriftError(RootOf(task_.domain, task_.cells), *evaluator, drift, drifts,
-                                   options_.interrupt));
-    return Finish({evaluator, slip.bound, slip.cause});
+    rounds().domain = mesh.rounds();
+    return std::move(proof).Finish();
   }
 
-  absl::StatusOr<bool> TryRound(const MeshView& view) {
+  absl::StatusOr<bool> TryRound(const MeshView& view, DistanceProof& proof) {
     constexpr size_t kBatch = 8192;
     const std::vector<SimplexId> all = AllSimplices(view.mesh);
     for (size_t first = 0; first < all.size(); first += kBatch) {
@@ -258,7 +196,7 @@ class Builder {
       if (!job_.rounds) return false;
       return StarFails(view, view.mesh.simplex(first + (found - failed.begin()))[0]);
     }
-    SN_ASSIGN_OR_RETURN(const std::vector<SimplexId> obstacles, Conclude(view));
+    SN_ASSIGN_OR_RETURN(const std::vector<SimplexId> obstacles, Conclude(view, proof));
     return obstacles.empty();
   }
 
@@ -268,10 +206,10 @@ class Builder {
   const BuildOptions& options_;
   int n_, m_;
   Formula function_;
-  SimplicialMap result_;
+  VertexMap vertex_map_;
   std::optional<Stars> stars_;
   std::optional<StarCondition> condition_;
-  double goal_ = 0, slack_ = 0, bound_ = 0;
+  double goal_ = 0, slack_ = 0;
   int retries_ = 0;
 };
 
@@ -280,7 +218,7 @@ class Builder {
 absl::StatusOr<SimplicialMap> BuildSimplicial(const SimplicialTask& job,
                                               const BuildOptions& options) {
   SN_ASSIGN_OR_RETURN(const Chart chart, ChooseTarget(job, options));
-  return Builder(job, chart, options).Run();
+  return SimplicialApproximation(job, chart, options).Run();
 }
 
 }  // namespace simplexnet

@@ -3,9 +3,11 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
-#include "core/build/network.h"
 #include "core/mesh/barycentric.h"
 #include "core/methods/target.h"
+#include "core/network/vertex_map.h"
+#include "core/options.h"
+#include "core/problem/problem.h"
 #include "core/proof/task.h"
 
 namespace simplexnet {
@@ -23,10 +25,8 @@ struct SimplicialTask {
 };
 
 struct SimplicialMap {
-  ProvenMap approximation;  // Into L. Its bound is in the real target space.
+  ProvenMap proven;  // Into L. Its bound is in the real target space.
   VertexMap vertex_map;
-  // With a homeomorphism of the target: how much further N's value may be off within that bound.
-  double value_slack = 0;
 };
 
 // Subdivides L, and then K until the open-star condition is proven at every vertex.
@@ -49,12 +49,5 @@ ComplexCounts CountsOfBisected(double simplices, int n);
 // Refuses complexes of these sizes if one passes a limit.
 absl::Status CheckSimplicialSize(const SimplicialTask& job, double domain_simplices,
                                  double target_simplices, const Limits& limits);
-
-// The coordinates of each vertex's image, [vertex_count, m].
-std::vector<double> ValuesOf(const VertexMap& map);
-
-// Theorem 4: the network of a vertex map between two valid complexes, if the map is simplicial.
-absl::StatusOr<SimplicialMap> FromVertexMap(const Complex& domain, const Complex& target,
-                                            std::span<const VertexId> images);
 
 }  // namespace simplexnet

@@ -26,8 +26,6 @@ constexpr int kSearchedRounds = 12;
 // The star condition typically holds at these multiples of the size at which it is certain to.
 constexpr double kBarycentricShare = 1.3, kBisectionShare = 1.7;
 
-double Factorial(int n) { return n <= 1 ? 1 : n * Factorial(n - 1); }
-
 // Proposition 4: each round shrinks the mesh by n / (n + 1) or more.
 double RoundsAtMost(double ratio, int n) {
   return std::clamp(std::ceil(std::log(ratio) / std::log1p(1.0 / n)), 0.0, kMostRounds);

@@ -59,15 +59,21 @@ void Narrow(const Stars& stars, int n, std::span<const SimplexForm> forms, Holdi
 
 }  // namespace
 
+void MeshView::EncloseVertex(VertexId v, std::span<Interval> place) const {
+  if (refined != nullptr) return refined->EncloseVertex(v, place);
+  std::ranges::transform(mesh.vertex(v), place.begin(), Interval::Point);
+}
+
 std::span<const Interval> MeshView::Enclose(SimplexId s, Places& places) const {
   const size_t n = mesh.dimension;
-  for (size_t i = 0; i <= n; ++i) enclose(mesh.simplex(s)[i], std::span(places).subspan(i * n, n));
+  for (size_t i = 0; i <= n; ++i)
+    EncloseVertex(mesh.simplex(s)[i], std::span(places).subspan(i * n, n));
   return std::span(places).first((n + 1) * n);
 }
 
 std::vector<double> MeshView::Point(VertexId v) const {
   Sides place;
-  enclose(v, std::span(place).first(mesh.dimension));
+  EncloseVertex(v, std::span(place).first(mesh.dimension));
   std::vector<double> point(mesh.dimension);
   std::ranges::transform(place.begin(), place.begin() + mesh.dimension, point.begin(),
                          &Interval::mid);

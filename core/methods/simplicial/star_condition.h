@@ -3,19 +3,23 @@
 #include <span>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/enclosure/prover.h"
 #include "core/mesh/stars.h"
 #include "core/options.h"
+#include "core/proof/refined_mesh.h"
 
 namespace simplexnet {
 
 // The simplices of K, and intervals around the coordinates of each vertex.
 struct MeshView {
-  const Complex& mesh;
-  absl::FunctionRef<void(VertexId, std::span<Interval>)> enclose;
+  explicit MeshView(const Complex& exact) : mesh(exact) {}
+  explicit MeshView(const RefinedMesh& refined) : mesh(refined.mesh()), refined(&refined) {}
 
+  const Complex& mesh;
+  const RefinedMesh* refined = nullptr;
+
+  void EncloseVertex(VertexId v, std::span<Interval> place) const;
   using Places = std::array<Interval, kMaxCorners * kMaxDimension>;
   std::span<const Interval> Enclose(SimplexId s, Places& places) const;
   std::vector<double> Point(VertexId v) const;

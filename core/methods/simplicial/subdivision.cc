@@ -37,7 +37,7 @@ absl::Status Measure(const Chart& chart, const BuildOptions& options, FineTarget
 absl::StatusOr<FineTarget> BisectTarget(const SimplicialTask& job, const Chart& chart,
                                         const BuildOptions& options) {
   const int m = job.task.formula.outputs();
-  Refinement refinement(StartOf(chart.mesh, chart.cells), m, 0, options);
+  Refinement refinement(chart.mesh, chart.cells, m, 0, options);
   Diameter diameter(chart.from_mesh);
   std::vector<double> corners;
   const auto too_large = [&](SimplexId s) {
@@ -60,11 +60,6 @@ absl::StatusOr<FineTarget> BisectTarget(const SimplicialTask& job, const Chart& 
 
 }  // namespace
 
-absl::StatusOr<Complex> Subdivide(const Complex& complex, const BuildOptions& options) {
-  options.Report({"subdividing", 0, static_cast<int64_t>(complex.simplex_count())});
-  return BarycentricSubdivision(complex, [&] { return options.Interrupted(); });
-}
-
 absl::Status BisectEvenly(Refinement& refinement, int rounds) {
   return BisectWhile(refinement,
                      [&](SimplexId s) { return refinement.bisection().generation(s) < rounds; });
@@ -81,13 +76,14 @@ int DeepestGeneration(const Refinement& refinement) {
 absl::StatusOr<FineTarget> SubdivideTarget(const SimplicialTask& job, const Chart& chart,
                                            const BuildOptions& options) {
   if (job.subdivision == Subdivision::kBisection) return BisectTarget(job, chart, options);
-  for (FineTarget target = {RootOf(chart.mesh, chart.cells)};; ++target.rounds) {
+  for (BarycentricMesh mesh(chart.mesh, chart.cells);;) {
+    FineTarget target = {mesh.mesh(), mesh.rounds()};
     SN_RETURN_IF_ERROR(Measure(chart, options, target));
     if (job.rounds ? target.rounds == job.rounds->target : target.mesh <= job.target_mesh)
       return target;
-    const double next = target.complex.simplex_count() * std::tgamma(target.complex.dimension + 2);
+    const double next = target.complex.simplex_count() * Factorial(target.complex.dimension + 1);
     SN_RETURN_IF_ERROR(CheckSimplicialSize(job, 0, next, options.limits));
-    SN_ASSIGN_OR_RETURN(target.complex, Subdivide(target.complex, options));
+    SN_RETURN_IF_ERROR(mesh.Subdivide(options));
   }
 }
 

@@ -2,11 +2,9 @@
 
 #include "core/methods/refinement.h"
 #include "core/methods/simplicial/simplicial.h"
+#include "core/options.h"
 
 namespace simplexnet {
-
-// One barycentric round, which reports its start and can be interrupted.
-absl::StatusOr<Complex> Subdivide(const Complex& complex, const BuildOptions& options);
 
 // Bisects until every simplex is of generation `rounds` or later.
 absl::Status BisectEvenly(Refinement& refinement, int rounds);

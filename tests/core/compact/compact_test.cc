@@ -30,13 +30,13 @@ Task MakeTask(std::string_view formula, std::variant<Box, Complex> domain, Toler
 PiecewiseLinear Compact(const Task& task, int effort = 1) {
   const auto result = BuildCompact(task, effort, {});
   EXPECT_TRUE(result.ok()) << result.status();
-  return result.value().evaluator->map();
+  return result.value().evaluator().map();
 }
 
 double Count(const Task& task) { return Compact(task).mesh.simplex_count(); }
 
 double Saving(const Task& task) {
-  return BuildAdaptive(task, {}).value().evaluator->map().mesh.simplex_count() / Count(task);
+  return BuildAdaptive(task, {}).value().evaluator().map().mesh.simplex_count() / Count(task);
 }
 
 // n! times the volume, for n up to 3.
@@ -112,9 +112,9 @@ TEST(Compact, KeepsTheBoundaryOfAUsersMesh) {
     SCOPED_TRACE(formula);
     const Task task = MakeTask(formula, mesh, {{0.02}});
     const ProvenMap result = BuildCompact(task, 1, {}).value();
-    const Complex& built = result.evaluator->map().mesh;
+    const Complex& built = result.evaluator().map().mesh;
     EXPECT_LT(built.simplex_count(),
-              BuildAdaptive(task, {})->evaluator->map().mesh.simplex_count());
+              BuildAdaptive(task, {})->evaluator().map().mesh.simplex_count());
     EXPECT_NEAR(Volume(built), Volume(mesh), 1e-12);
     // Points on the given edges, those of the boundary among them, are still inside.
     test::Random random(1);
@@ -126,7 +126,7 @@ TEST(Compact, KeepsTheBoundaryOfAUsersMesh) {
       std::vector<double> point(a.size());
       for (size_t k = 0; k < a.size(); ++k) point[k] = std::lerp(a[k], b[k], t);
       double value = 0;
-      ASSERT_EQ(result.evaluator->Evaluate(point, {&value, 1}, {}, Outside::kError), 1);
+      ASSERT_EQ(result.evaluator().Evaluate(point, {&value, 1}, {}, Outside::kError), 1);
     }
   }
 }
@@ -150,7 +150,7 @@ TEST(Compact, ReportsTheBestCountSoFar) {
   const auto result = BuildCompact(MakeTask("x*sin(3*y)", kSquare, {{0.05}}), 1, options);
   ASSERT_GT(counts.size(), 2);
   EXPECT_GT(counts.front(), counts.back());
-  EXPECT_EQ(counts.back(), result->evaluator->map().mesh.simplex_count());
+  EXPECT_EQ(counts.back(), result->evaluator().map().mesh.simplex_count());
 }
 
 TEST(Compact, StopsAtAnyPoll) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/mesh/tiling.h"
 #include "core/methods/compact/error_model.h"
 #include "core/methods/compact/moves.h"
 #include "core/methods/compact/walls.h"
@@ -41,8 +42,18 @@ void Shake(Mesh& mesh, const Walls& walls, test::Random& random, double growth) 
   if (move) Editor(mesh).Apply(*move);
 }
 
+Complex ToComplex(const Mesh& mesh) {
+  Complex complex{mesh.dimension};
+  for (const Vertex& v : mesh.vertices)
+    std::copy_n(v.x.begin(), mesh.dimension, std::back_inserter(complex.vertices));
+  for (const Cell& c : mesh.cells)
+    std::ranges::copy(mesh.corners(c), std::back_inserter(complex.simplices));
+  return complex;
+}
+
 void ExpectTilesCorner(const Mesh& mesh) {
-  EXPECT_TRUE(IsTiling(mesh));
+  EXPECT_EQ(CheckTiling(ToComplex(Corner(mesh.dimension)), ToComplex(mesh)).status(),
+            absl::OkStatus());
   double volume = 0;
   for (const Cell& cell : mesh.cells) volume += mesh.ShapeOf(cell).volume;
   EXPECT_NEAR(volume, 1, 1e-12);
@@ -66,20 +77,6 @@ TEST(Moves, KeepTheTilingAcrossWindows) {
       JoinWindows(std::move(windows), mesh);
       ExpectTilesCorner(mesh);
     }
-  }
-}
-
-TEST(IsTiling, RefusesHolesOverlapsAndFolds) {
-  test::Random random(1);
-  Mesh mesh = Corner(2);
-  const Walls walls(mesh);
-  while (mesh.size() < 30) Shake(mesh, walls, random, 1);
-  for (int c = 0; c < mesh.size(); ++c) {
-    Mesh hole = mesh, overlap = mesh, fold = mesh;
-    hole.cells.erase(hole.cells.begin() + c);
-    overlap.cells.push_back(mesh.cells[c]);
-    std::swap(fold.cells[c].corners[0], fold.cells[c].corners[1]);
-    EXPECT_FALSE(IsTiling(hole) || IsTiling(overlap) || IsTiling(fold)) << c;
   }
 }
 

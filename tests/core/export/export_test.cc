@@ -6,8 +6,10 @@
 
 #include <cmath>
 
+#include "core/build/weights_size.h"
 #include "core/export/description.h"
 #include "core/mesh/lattice.h"
+#include "tests/support/forgery.h"
 
 namespace simplexnet {
 namespace {
@@ -27,8 +29,8 @@ std::shared_ptr<Network> Grid(uint32_t cells, double scale = 1) {
   auto network = std::make_shared<Network>();
   network->problem = {
       "sin(x*y)", {"x", "y"}, Box{{0, 0}, {1.0 * cells, 1.0 * cells}}, {{2 * scale}}};
-  network->evaluator = Evaluator::OnMesh(std::move(map)).value();
-  network->certificate = {.basis = Basis::kProven, .error_bounds = {2 * scale}};
+  network->units = {{Evaluator::OnMesh(std::move(map)).value()}};
+  network->certificate = test::ForgedCertificate(Basis::kProven, {2 * scale});
   return network;
 }
 
@@ -98,8 +100,7 @@ TEST(Export, RefusesNumbersThatAFormatCannotHold) {
 
 TEST(Export, NeverCallsAnEstimateProven) {
   const auto network = Grid(2);
-  network->certificate.basis = Basis::kEstimated;
-  network->certificate.assumption = "It rests on samples.";
+  network->certificate = test::ForgedCertificate(Basis::kEstimated, {2}, "It rests on samples.");
   for (const Format format : kFormats) {
     EXPECT_THAT(Bytes(network, format),
                 testing::AllOf(HasSubstr("estimated"), HasSubstr("It rests on samples."),

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "tests/core/network/support.h"
+#include "tests/support/forgery.h"
 
 namespace simplexnet {
 namespace {
@@ -14,8 +15,8 @@ Network Product() {
   const Lattice lattice{{{0, -1}, {3, 1}}, {30, 20}};
   PiecewiseLinear map =
       Sample(KuhnGrid(lattice.cells), 1, [](auto x, int) { return x[0] * x[1]; }, &lattice);
-  return {.problem = {.variables = {"x", "y"}, .domain = lattice.box},
-          .evaluator = Evaluator::OnLattice(std::move(map), lattice).value()};
+  return test::NetworkOf({.variables = {"x", "y"}, .domain = lattice.box},
+                         Evaluator::OnLattice(std::move(map), lattice).value());
 }
 
 std::vector<double> ManyPoints() {

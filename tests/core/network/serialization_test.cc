@@ -7,6 +7,7 @@
 
 #include "core/build/build.h"
 #include "tests/core/network/support.h"
+#include "tests/support/forgery.h"
 
 namespace simplexnet {
 namespace {
@@ -15,20 +16,23 @@ Network OnBox() {
   Random random(1);
   const Lattice lattice{{{0, -1}, {3, 1}}, {2, 1}};
   PiecewiseLinear map = Sample(Bisected(lattice.cells, 24, Around({0, 0})), 2, Noise(random));
-  return {.problem = {"[x, y]", {"x", "y"}, lattice.box, {{0.5}}},
-          .evaluator = Evaluator::OnLattice(std::move(map), lattice).value(),
-          .certificate = {Basis::kDeclared, "a promise", {0.25}, 0.125, {1, 0.5}}};
+  Network network = test::NetworkOf({"[x, y]", {"x", "y"}, lattice.box, {{0.5}}},
+                                    Evaluator::OnLattice(std::move(map), lattice).value());
+  network.certificate = test::ForgedCertificate(Basis::kDeclared, {0.25}, "a promise");
+  network.certificate.largest_error = 0.125;
+  network.certificate.largest_error_point = {1, 0.5};
+  return network;
 }
 
 Network FromVertexMap() {
   const Complex domain{2, {0, 0, 1, 0, 0, 1, 1, 1}, {0, 1, 2, 1, 2, 3}}, target{1, {2, 5}, {0, 1}};
   const std::vector<VertexId> images = {0, 1, 1, 0};
-  return {.problem = {.variables = {"x", "y"},
-                      .domain = Triangulation{domain},
-                      .target = Triangulation{target},
-                      .vertex_map = images},
-          .evaluator = Evaluator::OnMesh({domain, 1, {2, 5, 5, 2}}).value(),
-          .vertex_map = VertexMap{target, images, {1, 2}}};
+  return test::NetworkOf({.variables = {"x", "y"},
+                          .domain = Triangulation{domain},
+                          .target = Triangulation{target},
+                          .vertex_map = images},
+                         Evaluator::OnMesh({domain, 1, {2, 5, 5, 2}}).value(),
+                         VertexMap{target, images, {1, 2}});
 }
 
 Network BetweenDiscs() {
@@ -94,10 +98,10 @@ TEST(Serialization, KeepsEveryFieldAndBit) {
     EXPECT_EQ(copy.problem, network.problem);
     EXPECT_EQ(copy.map().mesh, network.map().mesh);
     EXPECT_EQ(copy.certificate.error_bounds, network.certificate.error_bounds);
-    EXPECT_EQ(copy.evaluator->LocalRounding(), network.evaluator().LocalRounding());
+    EXPECT_EQ(copy.evaluator().LocalRounding(), network.evaluator().LocalRounding());
     EXPECT_EQ(copy.second_width(), network.second_width());
     const std::vector<double> points = Probes(network.map().mesh, 100, random);
-    EXPECT_EQ(Bits(*copy.evaluator, points), Bits(*network.evaluator, points));
+    EXPECT_EQ(Bits(copy.evaluator(), points), Bits(network.evaluator(), points));
     EXPECT_EQ(Write(copy), file);
   }
 }
@@ -155,7 +159,7 @@ TEST(Serialization, SurvivesDamageThatPassesTheChecksums) {
       for (int i = 0; i <= trial % 3; ++i) changed[32 + random() % (file.size() - 32)] = random();
       const absl::StatusOr<StoredNetwork> stored = ReadNetwork(Seal(changed));
       if (stored.ok()) {
-        Bits(*stored->network.evaluator, points);
+        Bits(stored->network.evaluator(), points);
       } else {
         ++refused;
         ASSERT_TRUE(absl::IsDataLoss(stored.status())) << stored.status();

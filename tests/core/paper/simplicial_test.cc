@@ -54,7 +54,7 @@ TEST(Simplicial, Algorithm1MeetsTheOpenStarCondition) {
     const double tolerance = subdivision == kBarycentric ? 0.8 : 0.3;
     const Network network =
         Build(Simplicial("[x*y, sin(x+y)]", Cube(2), tolerance, subdivision, Cube(2))).value();
-    const Complex &mesh = network.map().mesh, &target = network.vertex_map->target;
+    const Complex &mesh = network.map().mesh, &target = network.vertex_map()->target;
     Random random(1);
     for (int trial = 0; trial < 3000; ++trial) {
       const auto ids = mesh.simplex(random.Below(mesh.simplex_count()));
@@ -64,7 +64,7 @@ TEST(Simplicial, Algorithm1MeetsTheOpenStarCondition) {
         return a * mesh.vertex(ids[0])[axis] + b * mesh.vertex(ids[1])[axis] +
                (1 - a - b) * mesh.vertex(ids[2])[axis];
       };
-      const VertexId w = network.vertex_map->images[ids[random.Below(3)]];
+      const VertexId w = network.vertex_map()->images[ids[random.Below(3)]];
       bool found = false;
       for (size_t t = 0; t < target.simplex_count(); ++t) {
         const auto [least, own] = Weights(target, t, at(0) * at(1), std::sin(at(0) + at(1)), w);
@@ -77,7 +77,7 @@ TEST(Simplicial, Algorithm1MeetsTheOpenStarCondition) {
     // The map that results passes the check that a caller's own would get.
     EXPECT_EQ(Refusal({.domain = Triangulation{mesh},
                        .target = Triangulation{target},
-                       .vertex_map = network.vertex_map->images}),
+                       .vertex_map = network.vertex_map()->images}),
               "");
   }
 }
@@ -179,7 +179,8 @@ TEST(Simplicial, Theorem7BoundsTheModulusOfContinuity) {
                      step = delta * random.Pick({1.0, random.Uniform()});
         const std::vector<double> y = Values(network, {x, x + step});
         largest = std::max(largest, std::abs(y[0] - y[1]));
-        ASSERT_LE(std::abs(y[0] - y[1]), LipschitzConstant(network) * step + 1e-14);
+        ASSERT_LE(std::abs(y[0] - y[1]),
+                  LipschitzConstant(network, network.spaces()) * step + 1e-14);
       }
       EXPECT_LE(largest, 2 * modulus);
       EXPECT_GT(largest, modulus / 2);
@@ -195,7 +196,7 @@ TEST(Simplicial, IsTheSameOnAnyThreadsAndStopsWhenInterrupted) {
     const Network one = Build(problem, {.threads = 1, .interrupt = count}).value(),
                   many = Build(problem, {.threads = 3}).value();
     EXPECT_TRUE(one.map().mesh == many.map().mesh);
-    EXPECT_EQ(one.vertex_map->images, many.vertex_map->images);
+    EXPECT_EQ(one.vertex_map()->images, many.vertex_map()->images);
     EXPECT_EQ(one.certificate.error_bounds, many.certificate.error_bounds);
     for (int left : {0, polls / 10, polls / 2, polls - 1}) {
       const auto stop = [&] { return --left < 0 ? absl::CancelledError() : absl::OkStatus(); };

@@ -76,7 +76,7 @@ TEST(Maps, JacobiansAndLipschitzConstantsAreInRealCoordinates) {
       agreed += gap < 1e-4 ? 1 : 0;
       if (network.certificate.basis != Basis::kProven) continue;
       ASSERT_LE(std::hypot(values[2] - values[0], values[3] - values[1]) / h,
-                LipschitzConstant(network));
+                LipschitzConstant(network, network.spaces()));
     }
     EXPECT_GE(agreed, 298);  // A step may cross a facet.
   }

@@ -1,0 +1,69 @@
+#include "core/proof/sample_proof.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace simplexnet {
+
+// Let the sides be h. At x = sum l_i v_i, the variance
+// sum l_i (v_ia - x_a)^2 along axis a is at most h_a^2 / 4. So with a slope L,
+//   |f - I| <= L sum l_i |v_i - x| <= L sqrt(sum h_a^2) / 2.
+// With second derivatives up to M, |d' H d| <= M (sum |d_a|)^2 <= M (sum h_a) (sum d_a^2 / h_a), so
+//   |f - I| <= sum l_i |d_i' H_i d_i| / 2 <= M (sum h_a)^2 / 8.
+double ErrorWithin(const SampledFunction& function, std::span<const double> sides) {
+  Interval sum = {0, 0}, squares = {0, 0};
+  for (const double side : sides) {
+    sum += Interval::Point(side);
+    squares += Square(Interval::Point(side));
+  }
+  double bound = HUGE_VAL;
+  if (function.lipschitz > 0) bound = (function.lipschitz * Sqrt(squares) / 2).hi;
+  if (function.curvature > 0) bound = std::min(bound, (function.curvature * Square(sum) / 8).hi);
+  return bound;
+}
+
+void SampleProof::EnterVertex(VertexId v, std::span<const double> values) {
+  std::array<Interval, kMaxOutputs> points;
+  std::ranges::transform(values, points.begin(), Interval::Point);
+  stars_.SetVertex(v, points);
+}
+
+void SampleProof::EnterSimplex(SimplexId s, std::span<Interval> ranges, std::span<double> limits) {
+  const BisectedMesh& mesh = stars_.mesh_;
+  const std::span<const VertexId> ids = mesh.mesh().simplex(s);
+  if (function_.declared()) {
+    Coordinates sides;
+    for (int a = 0; a < mesh.mesh().dimension; ++a) {
+      Interval extent = Interval::Point(mesh.Coordinate(ids[0], a));
+      for (const VertexId v : ids) extent = Hull(extent, Interval::Point(mesh.Coordinate(v, a)));
+      sides[a] = extent.width();
+    }
+    const double error = ErrorWithin(function_, std::span(sides).first(mesh.mesh().dimension));
+    std::ranges::fill(ranges, Interval{-error, error});
+  }
+  // I is a convex combination of the values, so their noise moves it by no more than its own size.
+  std::array<Interval, kMaxOutputs> values;
+  for (size_t k = 0; k < ranges.size(); ++k) {
+    ranges[k] += Interval{-function_.noise, function_.noise};
+    values[k] = Interval::Point(stars_.values(ids[0])[k]);
+    for (const VertexId v : ids) values[k] = Hull(values[k], Interval::Point(stars_.values(v)[k]));
+    values[k] += ranges[k];
+  }
+  stars_.allowance_.Limits(values, limits);
+  stars_.SetSimplex(s, ranges, limits);
+}
+
+CertifiedGraph SampleProof::Certify(const SampledFunction& function, const ProvenMap& map,
+                                    std::string assumption, std::span<const double> at_least) {
+  CertifiedGraph network;
+  network.graph.units.push_back({map.evaluator_});
+  Certificate& certificate = network.certificate;
+  certificate.basis.value_ = function.declared() ? Basis::kDeclared : Basis::kEstimated;
+  certificate.assumption.value_ = std::move(assumption);
+  std::vector<double>& bounds = certificate.error_bounds.value_ = map.error_bounds_;
+  for (size_t g = 0; g < at_least.size(); ++g) bounds[g] = std::max(bounds[g], at_least[g]);
+  return network;
+}
+
+}  // namespace simplexnet

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/formula/sampled_function.h"
+#include "core/proof/claim.h"
+#include "core/proof/star_proof.h"
+
+namespace simplexnet {
+
+// From what the function declares, a bound on |f - I| on any simplex within a box of these sides.
+double ErrorWithin(const SampledFunction& function, std::span<const double> sides);
+
+// What CellProof is for a formula, for a function that is known by its samples. Errors follow from
+// its declaration or, if it has none, are the caller's estimates. The certificate says which.
+class SampleProof {
+ public:
+  // `function` and `mesh` must outlive this object.
+  SampleProof(const SampledFunction& function, const Allowance& allowance, BisectedMesh& mesh)
+      : function_(function), stars_(nullptr, allowance, mesh, 0) {}
+
+  StarProof& stars() { return stars_; }
+
+  void EnterVertex(VertexId v, std::span<const double> values);
+  // `ranges` brings the estimate of f - I per output, if there is no declaration. It leaves with
+  // what was entered, and `limits` with the limits that hold on s.
+  void EnterSimplex(SimplexId s, std::span<Interval> ranges, std::span<double> limits);
+
+  // The bounds are raised to `at_least`, if that is not empty. `assumption` says what they rest on.
+  static CertifiedGraph Certify(const SampledFunction& function, const ProvenMap& map,
+                                std::string assumption, std::span<const double> at_least = {});
+
+ private:
+  const SampledFunction& function_;
+  StarProof stars_;
+};
+
+}  // namespace simplexnet
