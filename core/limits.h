@@ -10,6 +10,7 @@ struct Limits {
   int64_t max_formula_bytes = 65'536;
   int64_t max_formula_nesting = 200;
   int64_t max_mesh_simplices = 2'000'000;  // In a complex that the request brings.
+  int64_t max_table_nodes = 1 << 24;       // In all of a request's tables.
   int64_t max_simplices = 50'000'000;
   int64_t max_build_memory = int64_t{4} << 30;  // Bytes.
 };

@@ -126,8 +126,8 @@ Formula::Formula(const Syntax& syntax, std::span<const std::string> variables)
       tape_(Lower(syntax, static_cast<int>(variables.size()))) {}
 
 absl::StatusOr<Formula> Formula::Parse(std::string_view text,
-                                       std::span<const std::string> variables,
-                                       const Limits& limits) {
+                                       std::span<const std::string> variables, const Limits& limits,
+                                       std::span<const Table> /*tables*/) {
   const FloatEnvironment environment;
   if (std::cmp_greater(text.size(), limits.max_formula_bytes)) {
     return absl::ResourceExhaustedError(
@@ -142,7 +142,8 @@ absl::StatusOr<Formula> Formula::Parse(std::string_view text,
 }
 
 absl::StatusOr<Formula> Formula::Restore(std::string_view text,
-                                         std::span<const std::string> variables) {
+                                         std::span<const std::string> variables,
+                                         std::span<const Table> /*tables*/) {
   const FloatEnvironment environment;
   SN_RETURN_IF_ERROR(CheckVariableNames(variables));
   SN_ASSIGN_OR_RETURN(const Syntax syntax, ParseSyntax(text, variables, kDeepestCanonicalNesting));

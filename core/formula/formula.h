@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/formula/table.h"
 #include "core/formula/tape.h"
 #include "core/limits.h"
 
@@ -25,11 +26,13 @@ class Formula {
   // `variables` name the inputs in order. An error names the column and the cause.
   static absl::StatusOr<Formula> Parse(std::string_view text,
                                        std::span<const std::string> variables,
-                                       const Limits& limits = {});
+                                       const Limits& limits = {},
+                                       std::span<const Table> tables = {});
 
   // Parses a stored text(). It was within the limits when it was sent, so none apply.
   static absl::StatusOr<Formula> Restore(std::string_view text,
-                                         std::span<const std::string> variables);
+                                         std::span<const std::string> variables,
+                                         std::span<const Table> tables = {});
 
   // outer(inner(x)). `inner` has as many outputs as `outer` has inputs.
   static Formula Compose(const Formula& outer, const Formula& inner);
@@ -38,6 +41,7 @@ class Formula {
   // or how a number is written. Parsing it gives the same tape.
   const std::string& text() const { return text_; }
   const std::vector<std::string>& variables() const { return variables_; }
+  const std::vector<Table>& tables() const { return tables_; }  // That it calls, by name.
   const Tape& tape() const { return tape_; }
   int inputs() const { return tape_.inputs; }
   int outputs() const { return static_cast<int>(tape_.outputs.size()); }
@@ -47,6 +51,7 @@ class Formula {
 
   std::string text_;
   std::vector<std::string> variables_;
+  std::vector<Table> tables_;
   Tape tape_;
 };
 

@@ -39,8 +39,8 @@ int Graph::Pi() {
 }
 
 int Graph::Apply(Op op, int a, int b, int c, int d) {
-  const std::array<int, 4> arguments = {a, b, c, d};
-  std::array<int, 4> key = arguments;
+  const Arguments arguments = {a, b, c, d, -1, -1, -1, -1};
+  Arguments key = arguments;
   if ((op == Op::kAdd || op == Op::kMultiply || op == Op::kMax) && b < a) std::swap(key[0], key[1]);
   const auto [entry, is_new] = operations_.try_emplace(std::pair(op, key));
   if (!is_new) return entry->second;
@@ -59,9 +59,18 @@ int Graph::Negate(int a) {
   return nodes_[a].op == Op::kNegate ? nodes_[a].arguments[0] : Apply(Op::kNegate, a);
 }
 
+int Graph::Call(std::shared_ptr<const Callee> callee, std::span<const int> arguments) {
+  Node node = {.op = Op::kCall, .callee = std::move(callee)};
+  std::ranges::copy(arguments, node.arguments.begin());
+  const auto [entry, is_new] = calls_.try_emplace(std::pair(node.callee.get(), node.arguments));
+  if (!is_new) return entry->second;
+  const bool constant = std::ranges::all_of(arguments, [&](int a) { return IsConstant(a); });
+  return entry->second = Append(node, {.constant = constant});
+}
+
 int Graph::EarlierOpposite(int node) const {
   if (nodes_[node].op != Op::kSubtract) return -1;
-  std::array<int, 4> arguments = nodes_[node].arguments;
+  Arguments arguments = nodes_[node].arguments;
   std::swap(arguments[0], arguments[1]);
   const auto found = operations_.find(std::pair(Op::kSubtract, arguments));
   return found != operations_.end() && found->second < node ? found->second : -1;

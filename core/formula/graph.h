@@ -22,6 +22,8 @@ class Graph {
   int Pi();
   int Apply(Op op, int a, int b = -1, int c = -1, int d = -1);
   int Negate(int a);
+  // Two calls are one node if they share the callee object and the arguments.
+  int Call(std::shared_ptr<const Callee> callee, std::span<const int> arguments);
 
   // For the node a - b, the node b - a if that came first. Otherwise -1.
   int EarlierOpposite(int node) const;
@@ -36,6 +38,8 @@ class Graph {
   Tape Extract(std::span<const int> outputs) const;
 
  private:
+  using Arguments = decltype(Node::arguments);
+
   struct Facts {
     bool constant = false;
     bool nonzero = false;
@@ -48,7 +52,8 @@ class Graph {
   std::vector<Facts> facts_;
   // By exact value: two numbers between the same two doubles are different nodes.
   absl::flat_hash_map<std::string, int> constants_;
-  absl::flat_hash_map<std::pair<Op, std::array<int, 4>>, int> operations_;
+  absl::flat_hash_map<std::pair<Op, Arguments>, int> operations_;
+  absl::flat_hash_map<std::pair<const Callee*, Arguments>, int> calls_;
 };
 
 }  // namespace simplexnet

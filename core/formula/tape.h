@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <vector>
 
 namespace simplexnet {
@@ -53,14 +54,26 @@ enum class Op {
   kSoftplus,
   kSinc,    // sin(x)/x
   kExprel,  // (exp(x)-1)/x
+  // Up to kMaxArguments.
+  kCall,  // `Node::callee` of the arguments.
+};
+
+inline constexpr int kMaxArguments = 8;
+
+// A function that carries data of its own, such as a table. Immutable. What computes and encloses
+// each kind is in core/enclosure/call.h.
+struct Callee {
+  virtual ~Callee() = default;
 };
 
 struct Node {
   Op op = Op::kConstant;
-  std::array<int, 4> arguments = {-1, -1, -1, -1};  // Earlier nodes; -1 where unused.
+  // Earlier nodes, and then -1.
+  std::array<int, kMaxArguments> arguments = {-1, -1, -1, -1, -1, -1, -1, -1};
   int input = -1;
   // The doubles around a constant, and the nearer one. All three are equal if it is exact.
   double lower = 0, upper = 0, nearest = 0;
+  std::shared_ptr<const Callee> callee = nullptr;
 };
 
 // A formula as a flat list in which equal subexpressions are one node, and every node feeds an

@@ -5,6 +5,7 @@
 #include <vector>
 #include "core/domain/space.h"
 #include "core/formula/sampled_function.h"
+#include "core/formula/table.h"
 #include "core/network/vertex_map.h"
 #include "core/proof/tolerance.h"
 
@@ -35,6 +36,7 @@ struct Problem {
   // In place of a formula: for each vertex of the domain's complex, one of the target's.
   std::vector<VertexId> vertex_map;
   std::optional<SampledFunction> sampled;  // In place of a formula, for BuildFromSamples.
+  std::vector<Table> tables = {};          // That the formula may call.
 
   bool operator==(const Problem&) const = default;
 };
