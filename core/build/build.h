@@ -15,11 +15,14 @@ absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& option
 // Counts are doubles, so that an absurd request gets an answer too.
 struct SizeEstimate {
   double simplices = 0, vertices = 0;
+  double units = 1;
   double first_width = 0, second_width = 0;
   double weights_bytes = 0;  // Of the safetensors file.
   Rounds rounds;             // Subdivisions of K and L.
   bool exact = false;        // The counts follow from the request alone.
   bool within_limits = true;
+  // If the method would pass the limits or be slow, and kLayered would not: what that would need.
+  double layered_simplices = 0;
 };
 
 // Predicts the size without building. A large mesh takes a while to check, so `interrupt` is polled

@@ -150,6 +150,13 @@ absl::StatusOr<Formula> Formula::Restore(std::string_view text,
   return Formula(syntax, variables);
 }
 
+Formula Formula::OfTape(Tape tape, std::vector<std::string> variables) {
+  Formula formula;
+  formula.variables_ = std::move(variables);
+  formula.tape_ = std::move(tape);
+  return formula;
+}
+
 Formula Formula::Compose(const Formula& outer, const Formula& inner) {
   const FloatEnvironment environment;
   Syntax syntax =

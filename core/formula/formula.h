@@ -37,6 +37,10 @@ class Formula {
   // outer(inner(x)). `inner` has as many outputs as `outer` has inputs.
   static Formula Compose(const Formula& outer, const Formula& inner);
 
+  // A part of some formula's tape, as a function of `variables`. It has no text, so it can be
+  // neither stored nor composed.
+  static Formula OfTape(Tape tape, std::vector<std::string> variables);
+
   // The one spelling shared by texts that differ in white space, aliases, redundant parentheses
   // or how a number is written. Parsing it gives the same tape.
   const std::string& text() const { return text_; }

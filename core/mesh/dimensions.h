@@ -3,6 +3,7 @@
 namespace simplexnet {
 
 inline constexpr int kMaxDimension = 6;  // Of one mesh, which has n! simplices in each cube.
+inline constexpr int kMaxInputs = 256;   // Of a function, which a layered network may have.
 inline constexpr int kMaxOutputs = 64;
 inline constexpr int kMaxCorners = kMaxDimension + 1;
 inline constexpr int kMaxEdges = kMaxCorners * kMaxDimension / 2;

@@ -11,7 +11,7 @@
 
 namespace simplexnet {
 
-enum class Method { kAdaptive, kCompact, kSimplicial };
+enum class Method { kAdaptive, kCompact, kSimplicial, kLayered };
 enum class Subdivision { kBarycentric, kBisection };
 
 inline constexpr int kMaxCompactInputs = 3;
