@@ -24,14 +24,14 @@ constexpr int64_t kDeepestCanonicalNesting = 3 * kDeepestNesting;
 bool IsProduct(Kind kind) { return kind == Kind::kMultiply || kind == Kind::kDivide; }
 
 // `a` holds the nodes of the term's arguments.
-int LowerTerm(Graph& graph, const Syntax::Term& term, std::span<const int> a) {
+int LowerTerm(TapeBuilder& graph, const Syntax::Term& term, std::span<const int> a) {
   switch (term.kind) {
     case Kind::kNumber:
       return graph.Number(term.text);
     case Kind::kPi:
       return graph.Pi();
     case Kind::kVariable:
-      return Graph::Input(term.index);
+      return TapeBuilder::Input(term.index);
     case Kind::kStep:
       return a[0];
     case Kind::kNegate:
@@ -64,7 +64,7 @@ Tape Lower(const Syntax& syntax, int inputs) {
   for (const Syntax::Term& term : syntax.terms) {
     if (IsProduct(term.kind)) unfinished[term.arguments[0]] = true;
   }
-  Graph graph(inputs);
+  TapeBuilder graph(inputs);
   SingularityFiller filler(graph);
   std::vector<int> nodes(live.size());
   std::vector<int> arguments;

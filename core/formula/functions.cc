@@ -10,31 +10,31 @@ namespace {
 
 using Arguments = std::span<const int>;
 
-int Max(Graph& graph, Arguments arguments) {
+int Max(TapeBuilder& graph, Arguments arguments) {
   int result = arguments[0];
   for (const int a : arguments.subspan(1)) result = graph.Apply(Op::kMax, result, a);
   return result;
 }
 
-int Min(Graph& graph, Arguments arguments) {
+int Min(TapeBuilder& graph, Arguments arguments) {
   int result = graph.Negate(arguments[0]);
   for (const int a : arguments.subspan(1)) result = graph.Apply(Op::kMax, result, graph.Negate(a));
   return graph.Negate(result);
 }
 
-int Clamp(Graph& graph, Arguments arguments) {
+int Clamp(TapeBuilder& graph, Arguments arguments) {
   return Min(graph, std::array{Max(graph, arguments.first(2)), arguments[2]});
 }
 
-int Relu(Graph& graph, Arguments arguments) {
+int Relu(TapeBuilder& graph, Arguments arguments) {
   return graph.Apply(Op::kMax, arguments[0], graph.Number("0"));
 }
 
-int Ceil(Graph& graph, Arguments arguments) {
+int Ceil(TapeBuilder& graph, Arguments arguments) {
   return graph.Negate(graph.Apply(Op::kFloor, graph.Negate(arguments[0])));
 }
 
-int Hypot(Graph& graph, Arguments arguments) {
+int Hypot(TapeBuilder& graph, Arguments arguments) {
   int sum = graph.Apply(Op::kMultiply, arguments[0], arguments[0]);
   for (const int a : arguments.subspan(1)) {
     sum = graph.Apply(Op::kAdd, sum, graph.Apply(Op::kMultiply, a, a));

@@ -8,7 +8,7 @@
 
 namespace simplexnet {
 
-class Graph;
+class TapeBuilder;
 
 inline constexpr int kAnyCount = std::numeric_limits<int>::max();
 
@@ -17,7 +17,7 @@ struct Builtin {
   std::string_view name;
   Op op = Op::kConstant;  // The operation that it is, unless it has `lower`.
   int fewest_arguments = 1, most_arguments = 1;
-  int (*lower)(Graph& graph, std::span<const int> arguments) = nullptr;
+  int (*lower)(TapeBuilder& graph, std::span<const int> arguments) = nullptr;
 };
 
 std::span<const Builtin> Functions();

@@ -8,17 +8,17 @@
 
 namespace simplexnet {
 
-Graph::Graph(int inputs) : inputs_(inputs) {
+TapeBuilder::TapeBuilder(int inputs) : inputs_(inputs) {
   for (int i = 0; i < inputs; ++i) Append({.op = Op::kInput, .input = i}, {});
 }
 
-int Graph::Append(const Node& node, Facts facts) {
+int TapeBuilder::Append(const Node& node, Facts facts) {
   nodes_.push_back(node);
   facts_.push_back(facts);
   return static_cast<int>(nodes_.size()) - 1;
 }
 
-int Graph::Number(std::string_view canonical_decimal) {
+int TapeBuilder::Number(std::string_view canonical_decimal) {
   const auto [entry, is_new] = constants_.try_emplace(std::string(canonical_decimal));
   if (is_new) {
     entry->second = Append(DecimalConstant(canonical_decimal),
@@ -27,7 +27,7 @@ int Graph::Number(std::string_view canonical_decimal) {
   return entry->second;
 }
 
-int Graph::Pi() {
+int TapeBuilder::Pi() {
   const auto [entry, is_new] = constants_.try_emplace("pi");
   if (is_new) {
     constexpr double kBelow = std::numbers::pi;  // 3.14159265358979311..., pi is ...323...
@@ -38,7 +38,7 @@ int Graph::Pi() {
   return entry->second;
 }
 
-int Graph::Apply(Op op, int a, int b, int c, int d) {
+int TapeBuilder::Apply(Op op, int a, int b, int c, int d) {
   const Arguments arguments = {a, b, c, d, -1, -1, -1, -1};
   Arguments key = arguments;
   if ((op == Op::kAdd || op == Op::kMultiply || op == Op::kMax) && b < a) std::swap(key[0], key[1]);
@@ -55,11 +55,11 @@ int Graph::Apply(Op op, int a, int b, int c, int d) {
   return entry->second = Append({.op = op, .arguments = arguments}, facts);
 }
 
-int Graph::Negate(int a) {
+int TapeBuilder::Negate(int a) {
   return nodes_[a].op == Op::kNegate ? nodes_[a].arguments[0] : Apply(Op::kNegate, a);
 }
 
-int Graph::Call(std::shared_ptr<const Callee> callee, std::span<const int> arguments) {
+int TapeBuilder::Call(std::shared_ptr<const Callee> callee, std::span<const int> arguments) {
   Node node = {.op = Op::kCall, .callee = std::move(callee)};
   std::ranges::copy(arguments, node.arguments.begin());
   const auto [entry, is_new] = calls_.try_emplace(std::pair(node.callee.get(), node.arguments));
@@ -68,7 +68,7 @@ int Graph::Call(std::shared_ptr<const Callee> callee, std::span<const int> argum
   return entry->second = Append(node, {.constant = constant});
 }
 
-int Graph::EarlierOpposite(int node) const {
+int TapeBuilder::EarlierOpposite(int node) const {
   if (nodes_[node].op != Op::kSubtract) return -1;
   Arguments arguments = nodes_[node].arguments;
   std::swap(arguments[0], arguments[1]);
@@ -76,7 +76,7 @@ int Graph::EarlierOpposite(int node) const {
   return found != operations_.end() && found->second < node ? found->second : -1;
 }
 
-Tape Graph::Extract(std::span<const int> outputs) const {
+Tape TapeBuilder::Extract(std::span<const int> outputs) const {
   Tape tape{.inputs = inputs_};
   std::vector<int> place(nodes_.size(), -1);
   std::vector<int> path;

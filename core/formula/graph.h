@@ -13,9 +13,9 @@
 namespace simplexnet {
 
 // A tape under construction. Asking twice for the same node gives the same index.
-class Graph {
+class TapeBuilder {
  public:
-  explicit Graph(int inputs);
+  explicit TapeBuilder(int inputs);
 
   static int Input(int index) { return index; }
   int Number(std::string_view canonical_decimal);

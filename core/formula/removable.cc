@@ -46,7 +46,7 @@ class Factors {
 };
 
 // The exponent of a power, if it is a small whole number other than 0.
-std::optional<int> WholeExponent(const Graph& graph, int exponent) {
+std::optional<int> WholeExponent(const TapeBuilder& graph, int exponent) {
   const bool negative = graph[exponent].op == Op::kNegate;
   const Node& number = graph[negative ? graph[exponent].arguments[0] : exponent];
   if (number.op != Op::kConstant || number.lower != number.upper || number.lower < 1 ||
@@ -64,7 +64,7 @@ struct Identity {
   const char* base = nullptr;
 };
 
-std::optional<Identity> IdentityOf(const Graph& graph, int factor) {
+std::optional<Identity> IdentityOf(const TapeBuilder& graph, int factor) {
   const Node& node = graph[factor];
   const int a = node.arguments[0];
   const int b = node.arguments[1];

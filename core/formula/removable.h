@@ -12,7 +12,7 @@ namespace simplexnet {
 // so the only points that become defined are zeros of u.
 class SingularityFiller {
  public:
-  explicit SingularityFiller(Graph& graph) : graph_(graph) {}
+  explicit SingularityFiller(TapeBuilder& graph) : graph_(graph) {}
 
   // A node equal to `product` wherever that is defined; `product` itself if nothing cancels.
   int Fill(int product);
@@ -24,7 +24,7 @@ class SingularityFiller {
   bool FillOne(Quotient& quotient, int factor, bool below);
   int Multiply(const Quotient& quotient);
 
-  Graph& graph_;
+  TapeBuilder& graph_;
   // Named steps let a short text hold very many long products. Past this, they stay as written.
   int64_t work_left_ = 1'000'000;
 };
