@@ -65,6 +65,7 @@ class Plan {
     if (bisects_target && problem_.target)
       SN_RETURN_IF_ERROR(CheckBisectable(*problem_.target, "target"));
     ConsiderCube();
+    SN_RETURN_IF_ERROR(options_.Interrupted());
     if (problem_.target) target_.emplace(claim_.task(), *claim_.target());
     return absl::OkStatus();
   }
@@ -115,8 +116,8 @@ class Plan {
     std::vector<Interval> values(formula.outputs());
     if (Encloser(formula).Values(all, values).doubt == Doubt::kNone &&
         std::ranges::all_of(values, &Interval::finite) &&
-        EstimateAdaptive(cube.task()).value_or(HUGE_VAL) <
-            EstimateAdaptive(claim_.task()).value_or(HUGE_VAL)) {
+        EstimateAdaptive(cube.task(), options_).value_or(HUGE_VAL) <
+            EstimateAdaptive(claim_.task(), options_).value_or(HUGE_VAL)) {
       claim_ = std::move(cube);
     }
   }
@@ -160,7 +161,7 @@ class Plan {
                             /*exact=*/true};
     }
     if (simplicial()) return EstimateSimplicial(job(), options_);
-    SN_ASSIGN_OR_RETURN(const double simplices, EstimateAdaptive(claim_.task()));
+    SN_ASSIGN_OR_RETURN(const double simplices, EstimateAdaptive(claim_.task(), options_));
     return SimplicialSize{CountsOfBisected(simplices, claim_.task().formula.inputs())};
   }
 
@@ -199,7 +200,9 @@ absl::StatusOr<SizeEstimate> Estimate(const Problem& problem, const Limits& limi
     SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
     Plan plan(canonical, std::move(claim), options);
     SN_RETURN_IF_ERROR(plan.Prepare());
-    return plan.Estimate();
+    absl::StatusOr<SizeEstimate> estimate = plan.Estimate();
+    SN_RETURN_IF_ERROR(options.Interrupted());  // A search that is stopped may just end early.
+    return estimate;
   });
 }
 

@@ -25,8 +25,7 @@ struct SizeEstimate {
   double layered_simplices = 0;
 };
 
-// Predicts the size without building. A large mesh takes a while to check, so `interrupt` is polled
-// as in BuildOptions.
+// Predicts the size without building, on this thread. `interrupt` is polled as in BuildOptions.
 absl::StatusOr<SizeEstimate> Estimate(const Problem& problem, const Limits& limits = {},
                                       const Interrupt& interrupt = {});
 

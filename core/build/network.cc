@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/numeric/float_environment.h"
+#include "core/status_macros.h"
 #include "core/text.h"
 
 namespace simplexnet {
@@ -42,15 +43,24 @@ absl::Status BadPoint(const Problem& problem, int64_t row, std::span<const doubl
   return absl::OutOfRangeError(message);
 }
 
-absl::Status EvaluateHere(const Network& network, std::span<const double> points,
-                          std::span<double> values, std::span<double> jacobians,
-                          const EvaluateOptions& options) {
+// Evaluates the rows from `first` up to `last` on this thread, `grain` of them between polls.
+absl::Status EvaluateRows(const Network& network, size_t first, size_t last, size_t grain,
+                          std::span<const double> points, std::span<double> values,
+                          std::span<double> jacobians, const EvaluateOptions& options) {
   const FloatEnvironment environment;
-  const size_t n = network.inputs();
-  const size_t row =
-      EvaluateGraph(network, network.spaces(), points, values, jacobians, options.outside);
-  if (row * n == points.size()) return absl::OkStatus();
-  return BadPoint(network.problem, options.first_row + row, points.subspan(row * n, n));
+  const size_t n = network.inputs(), m = network.outputs(), slopes = jacobians.empty() ? 0 : m * n;
+  for (; first < last; first += grain) {
+    const size_t size = std::min(grain, last - first);
+    const size_t row =
+        first + EvaluateGraph(network, network.spaces(), points.subspan(first * n, size * n),
+                              values.subspan(first * m, size * m),
+                              jacobians.subspan(first * slopes, size * slopes), options.outside,
+                              options.interrupt);
+    SN_RETURN_IF_ERROR(Poll(options.interrupt));
+    if (row < first + size)
+      return BadPoint(network.problem, options.first_row + row, points.subspan(row * n, n));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -74,19 +84,16 @@ absl::Status Network::Evaluate(std::span<const double> points, std::span<double>
   }
   const size_t grain = std::max<size_t>(1024, 32768 / (n + m));
   if (!options.parallel || count < 4 * grain) {
-    return EvaluateHere(*this, points, values, jacobians, options);
+    return EvaluateRows(*this, 0, count, grain, points, values, jacobians, options);
   }
 
   std::mutex mutex;
   size_t failed_at = count;
   absl::Status failure;
   const auto run = [&](const tbb::blocked_range<size_t>& range) {
-    const size_t first = range.begin(), size = range.size();
-    EvaluateOptions part = options;
-    part.first_row += first;
-    absl::Status status = EvaluateHere(
-        *this, points.subspan(first * n, size * n), values.subspan(first * m, size * m),
-        jacobians.empty() ? jacobians : jacobians.subspan(first * m * n, size * m * n), part);
+    const size_t first = range.begin();
+    absl::Status status =
+        EvaluateRows(*this, first, range.end(), grain, points, values, jacobians, options);
     if (status.ok()) return;
     const std::scoped_lock lock(mutex);
     if (first > failed_at) return;

@@ -14,6 +14,7 @@ struct EvaluateOptions {
   Outside outside = Outside::kError;
   int64_t first_row = 0;  // The number that errors give to the first point.
   bool parallel = true;   // Spread a large batch over the cores.
+  Interrupt interrupt;
 };
 
 // A graph of units, the request that it answers, and its bound. Immutable, so threads may share it.

@@ -22,6 +22,7 @@ struct ExportOptions {
   // Keeps the values of a one-sided network, even if the file's rounding may carry them across the
   // function. Otherwise they are moved away from it.
   bool as_built = false;
+  Interrupt interrupt;  // Polled by Export::Create, and not kept.
 };
 
 // A file's error bound, in multiples of the tolerance that its network was built for. Both are 0

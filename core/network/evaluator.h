@@ -56,9 +56,11 @@ class Evaluator {
   // Evaluates on this thread. points is [count, n], values [count, m], and jacobians [count, m, n]
   // or empty. Returns count, or the first row that `outside` makes an error; the results are then
   // unspecified. Under kNan, a row's results are NaN exactly if it is outside or has a NaN. Under
-  // kClamp they are those of the mesh's nearest point.
+  // kClamp they are those of the mesh's nearest point. Where rows are slow it polls `interrupt`,
+  // and returns the row at which that stops it.
   virtual size_t Evaluate(std::span<const double> points, std::span<double> values,
-                          std::span<double> jacobians, Outside outside) const = 0;
+                          std::span<double> jacobians, Outside outside,
+                          const Interrupt& interrupt = {}) const = 0;
 
   // Moves a point, which has no NaN, to the nearest point of the mesh, up to rounding.
   virtual void Nearest(std::span<double> point) const = 0;

@@ -27,7 +27,8 @@ LatticeEvaluator::LatticeEvaluator(PiecewiseLinear map, EvaluatorBounds bounds, 
       kernel_(bricks_, this->map().outputs) {}
 
 size_t LatticeEvaluator::Evaluate(std::span<const double> points, std::span<double> values,
-                                  std::span<double> jacobians, Outside outside) const {
+                                  std::span<double> jacobians, Outside outside,
+                                  const Interrupt& /*interrupt*/) const {
   constexpr size_t kRun = 4096;  // A run with a stray point is read again, while it is in cache.
   const size_t n = kernel_.inputs, m = kernel_.outputs, count = points.size() / n;
   for (size_t first = 0; first < count; first += kRun) {

@@ -11,7 +11,8 @@ class LatticeEvaluator final : public Evaluator {
   LatticeEvaluator(PiecewiseLinear map, EvaluatorBounds bounds, Bricks bricks);
 
   size_t Evaluate(std::span<const double> points, std::span<double> values,
-                  std::span<double> jacobians, Outside outside) const override;
+                  std::span<double> jacobians, Outside outside,
+                  const Interrupt& interrupt = {}) const override;
   void Nearest(std::span<double> point) const override;
   std::vector<double> LocalRounding() const override;
   const Bricks* bricks() const override { return &bricks_; }

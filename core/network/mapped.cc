@@ -63,9 +63,10 @@ void Multiply(std::span<const double> left, std::span<const double> right, int r
 // The three stages, on blocks of rows. A row that is outside becomes NaN.
 class MappedEvaluator {
  public:
-  MappedEvaluator(const Graph& graph, const Spaces& spaces, bool clamp)
+  MappedEvaluator(const Graph& graph, const Spaces& spaces, bool clamp, const Interrupt& interrupt)
       : graph_(graph),
         spaces_(spaces),
+        interrupt_(interrupt),
         n_(graph.inputs()),
         m_(graph.outputs()),
         clamp_(clamp),
@@ -95,7 +96,7 @@ class MappedEvaluator {
       points = places_;
     }
     graph_.evaluator().Evaluate(points, values, jacobians,
-                                clamp_ && !input_ ? Outside::kClamp : Outside::kNan);
+                                clamp_ && !input_ ? Outside::kClamp : Outside::kNan, interrupt_);
     if (input_ && slopes) {
       inner_.assign(jacobians.begin(), jacobians.end());
       Multiply(inner_, factor_, m_, n_, n_, jacobians);
@@ -120,7 +121,7 @@ class MappedEvaluator {
 
   void EnterMesh() {
     if (!factor_.empty()) input_->Sample(real_, places_, factor_);
-    for (size_t i = 0; i < real_.size(); i += n_) {
+    for (size_t i = 0; i < real_.size() && Poll(interrupt_).ok(); i += n_) {
       const std::span<double> u = std::span(places_).subspan(i, n_);
       if (!Place(std::span(real_).subspan(i, n_), u)) std::ranges::fill(u, kNan);
     }
@@ -163,6 +164,7 @@ class MappedEvaluator {
   }
 
   bool Confirm(const double* v, std::span<double> y) {
+    if (!Poll(interrupt_).ok()) return false;
     Sides box, sides;
     std::transform(v, v + m_, box.begin(), Interval::Point);
     const std::span<Interval> image(sides.data(), m_);
@@ -173,6 +175,7 @@ class MappedEvaluator {
 
   const Graph& graph_;
   const Spaces& spaces_;
+  const Interrupt& interrupt_;
   int n_, m_;
   bool clamp_;
   const Ball* ball_;
@@ -186,19 +189,21 @@ class MappedEvaluator {
 }  // namespace
 
 size_t EvaluateGraph(const Graph& graph, const Spaces& spaces, std::span<const double> points,
-                     std::span<double> values, std::span<double> jacobians, Outside outside) {
+                     std::span<double> values, std::span<double> jacobians, Outside outside,
+                     const Interrupt& interrupt) {
   if (!graph.input_map && !graph.output_map) {
-    return graph.evaluator().Evaluate(points, values, jacobians, outside);
+    return graph.evaluator().Evaluate(points, values, jacobians, outside, interrupt);
   }
   const size_t n = graph.inputs(), m = graph.outputs(), count = points.size() / n;
   const size_t slopes = jacobians.empty() ? 0 : m * n;
-  MappedEvaluator evaluator(graph, spaces, outside == Outside::kClamp);
+  MappedEvaluator evaluator(graph, spaces, outside == Outside::kClamp, interrupt);
   for (size_t first = 0; first < count; first += kBlock) {
     const size_t size = std::min(kBlock, count - first);
     const std::span<double> block = values.subspan(first * m, size * m);
     std::ranges::fill(block, kNan);  // For the rows after one that the evaluator refuses.
     evaluator.Run(points.subspan(first * n, size * n), block,
                   jacobians.subspan(first * slopes, size * slopes));
+    if (!Poll(interrupt).ok()) return first;
     for (size_t row = first; row < first + size; ++row) {
       const auto is_nan = [](double x) { return std::isnan(x); };
       if (!is_nan(values[row * m]) && std::ranges::none_of(points.subspan(row * n, n), is_nan)) {

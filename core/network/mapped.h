@@ -20,7 +20,8 @@ struct Spaces {
 // mesh. A point at which a declared map is undefined, or rounds by more than is allowed for, counts
 // as outside.
 size_t EvaluateGraph(const Graph& graph, const Spaces& spaces, std::span<const double> points,
-                     std::span<double> values, std::span<double> jacobians, Outside outside);
+                     std::span<double> values, std::span<double> jacobians, Outside outside,
+                     const Interrupt& interrupt = {});
 
 // Bounds the graph's slope along any path in its domain; on a convex domain that is a Lipschitz
 // constant. It covers the maps of a ball, and leaves out a declared homeomorphism.

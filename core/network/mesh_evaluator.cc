@@ -188,7 +188,8 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::OnMesh(PiecewiseLinear map
 
 template <int N>
 size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<double> values,
-                                 std::span<double> jacobians, Outside outside) const {
+                                 std::span<double> jacobians, Outside outside,
+                                 const Interrupt& interrupt) const {
   const Complex& mesh = map().mesh;
   const size_t m = map().outputs, count = points.size() / N;
   Walk<N> walk(index_);
@@ -199,12 +200,14 @@ size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<doubl
       const size_t row = first + i;
       SimplexId& simplex = walk.simplices[i];
       Weights<N>& weights = walk.weights[i];
-      if (!weights.surely_inside() &&
-          !Settle<N>(mesh, index_, &points[row * N], outside == Outside::kClamp, simplex, weights))
-          [[unlikely]] {
-        if (outside != Outside::kNan) return row;
-        Blank(row, values, jacobians);
-        continue;
+      if (!weights.surely_inside()) [[unlikely]] {
+        if (!Poll(interrupt).ok()) return row;  // Settling may try every simplex.
+        if (!Settle<N>(mesh, index_, &points[row * N], outside == Outside::kClamp, simplex,
+                       weights)) {
+          if (outside != Outside::kNan) return row;
+          Blank(row, values, jacobians);
+          continue;
+        }
       }
       const VertexId* corners = &mesh.simplices[size_t{simplex} * (N + 1)];
       for (size_t o = 0; o < m; ++o) {
@@ -222,9 +225,11 @@ size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<doubl
 }
 
 size_t MeshEvaluator::Evaluate(std::span<const double> points, std::span<double> values,
-                               std::span<double> jacobians, Outside outside) const {
-  return WithDimension(map().mesh.dimension,
-                       [&](auto n) { return EvaluateIn<n>(points, values, jacobians, outside); });
+                               std::span<double> jacobians, Outside outside,
+                               const Interrupt& interrupt) const {
+  return WithDimension(map().mesh.dimension, [&](auto n) {
+    return EvaluateIn<n>(points, values, jacobians, outside, interrupt);
+  });
 }
 
 void MeshEvaluator::Nearest(std::span<double> point) const {

@@ -15,7 +15,8 @@ class MeshEvaluator final : public Evaluator {
       : Evaluator(std::move(map), std::move(bounds)), index_(std::move(index)) {}
 
   size_t Evaluate(std::span<const double> points, std::span<double> values,
-                  std::span<double> jacobians, Outside outside) const override;
+                  std::span<double> jacobians, Outside outside,
+                  const Interrupt& interrupt = {}) const override;
   void Nearest(std::span<double> point) const override;
   std::vector<double> LocalRounding() const override;
   size_t table_bytes() const override;
@@ -25,7 +26,7 @@ class MeshEvaluator final : public Evaluator {
  private:
   template <int N>
   size_t EvaluateIn(std::span<const double> points, std::span<double> values,
-                    std::span<double> jacobians, Outside outside) const;
+                    std::span<double> jacobians, Outside outside, const Interrupt& interrupt) const;
 
   MeshIndex index_;
 };

@@ -75,8 +75,7 @@ absl::StatusOr<ProvenMap> BuildAdaptive(const Task& task, const BuildOptions& op
   return result.ok() ? std::move(result) : RootCause(task, result.status(), options);
 }
 
-absl::StatusOr<double> EstimateAdaptive(const Task& task) {
-  const BuildOptions options;
+absl::StatusOr<double> EstimateAdaptive(const Task& task, const BuildOptions& options) {
   const absl::StatusOr<Plan> plan = MakePlan(task, Budget(task), Care::kToEstimate, options);
   if (!plan.ok()) return RootCause(task, plan.status(), options);
   if (!plan->outlook.ok()) SN_RETURN_IF_ERROR(Obstacles(task, options).SearchDomain());

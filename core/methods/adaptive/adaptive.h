@@ -10,6 +10,6 @@ namespace simplexnet {
 absl::StatusOr<ProvenMap> BuildAdaptive(const Task& task, const BuildOptions& options);
 
 // About how many simplices BuildAdaptive will use.
-absl::StatusOr<double> EstimateAdaptive(const Task& task);
+absl::StatusOr<double> EstimateAdaptive(const Task& task, const BuildOptions& options);
 
 }  // namespace simplexnet

@@ -29,11 +29,12 @@ class FormSearch {
   // `walk` runs `bound` on a simplex whose tag, as in Bisection, is `tag`.
   Result Measure(const FormBound& bound, int tag, absl::FunctionRef<bool(FormBound::Steer)> walk);
 
-  // Whether the exact interpolant on these vertices, [n + 1, n], fits the budget.
+  // Whether the exact interpolant on these vertices, [n + 1, n], fits the budget. False once
+  // interrupted.
   bool Fits(FormBound& bound, std::span<const Interval> vertices) {
-    return Measure(bound, 1, [&](auto steer) {
-             return bound.Walk(vertices, {}, steer);
-           }).bisections == 0;
+    return options_.Interrupted().ok() && Measure(bound, 1, [&](auto steer) {
+                                            return bound.Walk(vertices, {}, steer);
+                                          }).bisections == 0;
   }
 
  private:

@@ -15,7 +15,8 @@ absl::StatusOr<Plan> PlanBox(const Task& task, const Budget& budget, const Build
   const int n = box.dimension();
   for (int breadth = n == 1 ? 16 : 64;;) {
     SN_ASSIGN_OR_RETURN(const Survey survey, SurveyBox(task, budget, breadth, options));
-    const RootGrid grid = ChooseRootGrid(survey, task, budget);
+    const RootGrid grid = ChooseRootGrid(survey, task, budget, options.interrupt);
+    SN_RETURN_IF_ERROR(options.Interrupted());
     // A large build can afford a wider survey.
     const int wider = std::min(grid.simplices / (256 * n), 4096.0 / std::max(4, n * n));
     if (wider < 3 * breadth || !survey.outlook.ok()) {

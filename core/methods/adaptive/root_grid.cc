@@ -122,7 +122,8 @@ class SizeModel {
 
 }  // namespace
 
-RootGrid ChooseRootGrid(const Survey& survey, const Task& task, const Budget& budget) {
+RootGrid ChooseRootGrid(const Survey& survey, const Task& task, const Budget& budget,
+                        const Interrupt& interrupt) {
   const Box& box = std::get<Box>(task.domain);
   const int n = box.dimension();
   const SizeModel model(survey, budget, n);
@@ -151,7 +152,7 @@ RootGrid ChooseRootGrid(const Survey& survey, const Task& task, const Budget& bu
       const double multiple = std::max(1.0, std::round(from[0] / pattern[0]));
       for (int a = 0; a < n; ++a) from[a] = multiple * pattern[a];
     }
-    if (from == best && !always) return false;
+    if ((from == best || !Poll(interrupt).ok()) && !always) return false;
     const SizeModel::Size size = model.Predict(from, stepped);
     if (!always && !(size.cost < 0.998 * least.cost)) return false;
     least = size;

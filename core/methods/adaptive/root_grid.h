@@ -14,6 +14,7 @@ struct RootGrid {
 
 // The grid from which bisection is predicted to need the fewest simplices. Bisection keeps the
 // cells' proportions and halves the error in steps, so both their shape and their size matter.
-RootGrid ChooseRootGrid(const Survey& survey, const Task& task, const Budget& budget);
+RootGrid ChooseRootGrid(const Survey& survey, const Task& task, const Budget& budget,
+                        const Interrupt& interrupt);
 
 }  // namespace simplexnet
