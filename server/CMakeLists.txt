@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 # library adds to the CLI's start.
 file(GLOB sources CONFIGURE_DEPENDS *.cc cache/*.cc rpc/*.cc samples/*.cc store/*.cc)
 add_library(simplexnet_service STATIC ${sources})
+set_target_properties(simplexnet_service PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(simplexnet_service
   PUBLIC simplexnet_core simplexnet_proto
   PRIVATE absl::cleanup CLI11::CLI11 OpenSSL::Crypto TBB::tbb Threads::Threads)
