@@ -53,7 +53,7 @@ Bisection Bisection::OfGrid(const std::vector<uint32_t>& cells) {
 
 // With its vertices in the order of N + 1 colours, each simplex bisects as a face of one
 // N-simplex would, so neighbours agree on their common facet. Few colours keep the closure small.
-Bisection Bisection::OfComplex(Complex complex) {
+Bisection Bisection::OfComplex(Complex complex, std::vector<double> drift) {
   const std::vector<uint32_t> colors = ColorVertices(complex);
   const int corners = complex.dimension + 1;
   for (auto s = complex.simplices.begin(); s != complex.simplices.end(); s += corners) {
@@ -61,6 +61,7 @@ Bisection Bisection::OfComplex(Complex complex) {
   }
   std::vector<SimplexId> neighbors = FacetNeighbors(complex);
   Bisection mesh(std::move(complex), std::move(neighbors));
+  mesh.drift_ = std::move(drift);
   mesh.drift_.resize(mesh.complex_.vertices.size());
   return mesh;
 }

@@ -23,8 +23,9 @@ class Bisection {
   static Bisection OfGrid(const std::vector<uint32_t>& cells);
 
   // Any conforming complex in which the simplices around each edge are joined through facets.
-  // Simplices keep their ids, but not the order of their vertices.
-  static Bisection OfComplex(Complex complex);
+  // Simplices keep their ids, but not the order of their vertices. `drift` is that of its
+  // vertices, or empty if they are exact.
+  static Bisection OfComplex(Complex complex, std::vector<double> drift = {});
 
   const Complex& complex() const { return complex_; }
   Complex Release() &&;  // Frees the rest.

@@ -7,6 +7,14 @@
 
 namespace simplexnet {
 
+double Lattice::ToLattice(int axis, double x) const {
+  const double lower = box.lower[axis];
+  if (!graded(axis)) return (x - lower) / (box.upper[axis] - lower) * cells[axis];
+  const std::vector<double>& faces = knots[axis];
+  const auto knot = std::upper_bound(faces.begin() + 1, faces.end() - 1, x) - 1;
+  return (knot - faces.begin()) + (x - knot[0]) / (knot[1] - knot[0]);
+}
+
 std::vector<AxisOrder> AxisOrders(int n) {
   AxisOrder order = {};
   std::iota(order.begin(), order.begin() + n, 0);

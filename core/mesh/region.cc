@@ -19,10 +19,16 @@ Box BoundsOf(const Region& region) {
   return box;
 }
 
-std::optional<Lattice> LatticeOf(const Region& region, const std::vector<uint32_t>& cells) {
+std::optional<Lattice> LatticeOf(const Region& region, const std::vector<uint32_t>& cells,
+                                 const Knots& knots) {
   const Box* box = std::get_if<Box>(&region);
   if (box == nullptr) return std::nullopt;
-  return Lattice{*box, cells.empty() ? std::vector<uint32_t>(box->dimension(), 1) : cells};
+  Lattice lattice = {*box, cells, knots};
+  lattice.cells.resize(box->dimension(), 1);
+  for (int a = 0; a < box->dimension(); ++a) {
+    if (lattice.graded(a)) lattice.cells[a] = knots[a].size() - 1;
+  }
+  return lattice;
 }
 
 Complex RootOf(const Region& region, const std::vector<uint32_t>& cells) {
@@ -47,6 +53,14 @@ double Resolution(const Box& box, int axis, double share) {
   const double lower = box.lower[axis],
                reach = (box.upper[axis] - lower) * std::max(share, 0x1p-256);
   return std::min(Resolution(box, axis), std::max(0x1p-48 * (std::abs(lower) + reach), 1e-290));
+}
+
+double Resolution(const Lattice& lattice, int axis, double t) {
+  const uint32_t cell = lattice.CellOf(axis, std::ceil(t) - 1);
+  const double width = lattice.Width(axis, cell);
+  if (!lattice.graded(axis)) return Resolution(lattice.box, axis, t / lattice.cells[axis]) / width;
+  const double from_zero = std::abs(lattice.knots[axis][cell]) / width;
+  return std::max(0x1p-48 * (from_zero + std::max(t, 0x1p-256)), 1e-290 / width);
 }
 
 }  // namespace simplexnet

@@ -38,22 +38,37 @@ absl::Status CheckSize(double simplices, int inputs, int outputs, const Limits& 
 }
 
 Refinement::Refinement(const Region& region, const std::vector<uint32_t>& cells, int outputs,
-                       double expected_simplices, const BuildOptions& options)
-    : BisectedMesh(region, cells),
+                       double expected_simplices, const BuildOptions& options, const Knots& knots)
+    : BisectedMesh(region, cells, knots),
       options_(options),
       outputs_(outputs),
-      expected_simplices_(expected_simplices),
-      is_waiting_(mesh().simplex_count()) {
-  Reserve(
-      std::min(1.5 * expected_simplices, MostSimplices(mesh().dimension, outputs, options.limits)));
+      expected_simplices_(expected_simplices) {
+  Start();
+}
+
+Refinement::Refinement(const Retiling& root, int outputs, double expected_simplices,
+                       const BuildOptions& options)
+    : BisectedMesh(root),
+      options_(options),
+      outputs_(outputs),
+      expected_simplices_(expected_simplices) {
+  Start();
+}
+
+void Refinement::Start() {
+  const int n = mesh().dimension;
+  Reserve(std::min(1.5 * expected_simplices_, MostSimplices(n, outputs_, options_.limits)));
+  is_waiting_.resize(mesh().simplex_count());
   for (SimplexId s = 0; s < is_waiting_.size(); ++s) Revisit(s);
   if (!lattice()) return;
-  double steps = HUGE_VAL;  // Of the resolution, in a cell.
-  for (int a = 0; a < mesh().dimension; ++a) {
-    const double side = (bounds().upper[a] - bounds().lower[a]) / lattice()->cells[a];
-    steps = std::min(steps, side / Resolution(bounds(), a));
+  double coarsest = 0;
+  for (int a = 0; a < n; ++a) {
+    const uint32_t cells = lattice()->cells[a];
+    for (uint32_t t = lattice()->graded(a) ? 1 : cells; t <= cells; ++t) {
+      coarsest = std::max(coarsest, Resolution(*lattice(), a, t));
+    }
   }
-  roomy_generations_ = (std::ilogb(std::clamp(steps, 1.0, 0x1p48)) - 1) * mesh().dimension;
+  roomy_generations_ = (std::ilogb(std::clamp(1 / coarsest, 1.0, 0x1p48)) - 1) * n;
 }
 
 absl::Status Refinement::Run(Judge judge) {
@@ -133,18 +148,18 @@ void Refinement::Revisit(SimplexId s) {
 bool Refinement::Splittable(SimplexId s) const {
   if (bisection().generation(s) < roomy_generations_) return true;
   const int n = mesh().dimension, level = bisection().generation(s) / n;
+  const std::span<const VertexId> ids = mesh().simplex(s);
   if (lattice()) {
+    const double side = std::ldexp(1, -level);
     for (int a = 0; a < n; ++a) {
-      const double side = (bounds().upper[a] - bounds().lower[a]) / lattice()->cells[a];
-      const double step = std::ldexp(side, -level - 1);
-      if (step >= Resolution(bounds(), a)) continue;
-      const double reach = mesh().vertex(mesh().simplex(s)[0])[a] + std::ldexp(1, -level);
-      if (step < Resolution(bounds(), a, reach / lattice()->cells[a])) return false;
+      // The way from the first vertex to the last has its midpoint inside the simplex's cube.
+      const double inside = (mesh().vertex(ids[0])[a] + mesh().vertex(ids[n])[a]) / 2;
+      const double end = (std::floor(inside / side) + 1) * side;
+      if (side / 2 < Resolution(*lattice(), a, end)) return false;
     }
     return true;
   }
   // A complex's simplices may be thin, so they get more room.
-  const std::span<const VertexId> ids = mesh().simplex(s);
   for (int a = 0; a < n; ++a) {
     const double step = Coordinate(ids[0], a) - Coordinate(ids[bisection().tag(s)], a);
     if (std::abs(step) >= 256 * Resolution(bounds(), a)) return true;

@@ -29,7 +29,9 @@ class Refinement : public BisectedMesh {
   // Every simplex starts out waiting to be judged. `region` and `options` must outlive this object.
   // `expected_simplices` may be 0; it only serves the progress reports and the memory layout.
   Refinement(const Region& region, const std::vector<uint32_t>& cells, int outputs,
-             double expected_simplices, const BuildOptions& options);
+             double expected_simplices, const BuildOptions& options, const Knots& knots = {});
+  Refinement(const Retiling& root, int outputs, double expected_simplices,
+             const BuildOptions& options);
 
   // Judges simplices in batches, oldest first, until none is waiting. If the judge fails, a later
   // call starts with the same batch.
@@ -45,6 +47,8 @@ class Refinement : public BisectedMesh {
   bool Splittable(SimplexId s) const;
 
  private:
+  void Start();
+
   const BuildOptions& options_;
   int outputs_;
   double expected_simplices_, fraction_ = 0;

@@ -94,7 +94,7 @@ absl::Status Damaged(std::string_view cause) {
 uint64_t Parts::size() const { return kPreambleBytes + PartSize(head) + PartSize(body); }
 
 absl::Status Parts::Write(ByteSink sink) const {
-  Preamble preamble{.head_size = kPreambleBytes + PartSize(head)};
+  Preamble preamble{.version = version, .head_size = kPreambleBytes + PartSize(head)};
   uint64_t checksum = preamble.checksum = preamble.Checksum();
   SN_RETURN_IF_ERROR(sink(BytesOf(preamble)));
   for (const std::vector<Section>* part : {&head, &body}) {

@@ -46,6 +46,7 @@ inline auto AddTo(std::vector<Section>& part) {
 // A file's sections. Each part gets a closing section as it is written.
 struct Parts {
   std::vector<Section> head, body;
+  uint64_t version = 1;  // Of the oldest format whose readers understand them.
 
   uint64_t size() const;
   absl::Status Write(ByteSink sink) const;

@@ -222,6 +222,7 @@ absl::Status CheckSampledName(const std::string& name) {
 
 absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   const FloatEnvironment environment;
+  problem.builder_version = kBuilderVersion;
   if (Dimension(problem.domain) == 0 && problem.variables.empty()) {
     return Invalid("the domain is missing; give each variable a range, such as x=0:1");
   }
@@ -261,7 +262,7 @@ std::string NetworkId(const Problem& canonical) {
   const FloatEnvironment environment;
   const Problem& p = canonical;
   Encoder encoder;
-  encoder.Add(kBuilderVersion, p.formula, p.variables, p.domain, p.tolerance.absolute,
+  encoder.Add(p.builder_version, p.formula, p.variables, p.domain, p.tolerance.absolute,
               p.tolerance.relative, p.tolerance.side, p.method, p.interpolate, p.effort, p.target,
               p.subdivision, p.rounds, p.vertex_map);
   if (const auto& f = p.sampled)

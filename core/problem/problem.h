@@ -38,6 +38,9 @@ struct Problem {
   std::optional<SampledFunction> sampled;  // In place of a formula, for BuildFromSamples.
   std::vector<Table> tables = {};          // That the formula may call.
 
+  // Of the methods that build it. Canonicalize sets today's, and a stored network keeps its own.
+  int builder_version = 1;
+
   bool operator==(const Problem&) const = default;
 };
 

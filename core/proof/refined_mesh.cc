@@ -6,6 +6,8 @@
 
 #include "core/mesh/barycentric.h"
 #include "core/mesh/geometry.h"
+#include "core/mesh/tiling.h"
+#include "core/mesh/validation.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -25,9 +27,23 @@ void RefinedMesh::EncloseSimplex(SimplexId s, std::span<Interval> places) const 
   for (int i = 0; i <= n; ++i) EncloseVertex(mesh().simplex(s)[i], places.subspan(i * n, n));
 }
 
-BisectedMesh::BisectedMesh(const Region& region, const std::vector<uint32_t>& cells)
+absl::StatusOr<Retiling> Retiling::Check(const Region& region, Complex mesh,
+                                         const Interrupt& interrupt) {
+  Retiling result;
+  SN_ASSIGN_OR_RETURN(result.drift_, CheckTiling(region, mesh, interrupt));
+  SN_RETURN_IF_ERROR(CheckBisectable(mesh));
+  result.region_ = &region;
+  result.mesh_ = std::move(mesh);
+  return result;
+}
+
+BisectedMesh::BisectedMesh(const Retiling& root)
+    : RefinedMesh(*root.region_), bisection_(Bisection::OfComplex(root.mesh_, root.drift_)) {}
+
+BisectedMesh::BisectedMesh(const Region& region, const std::vector<uint32_t>& cells,
+                           const Knots& knots)
     : RefinedMesh(region),
-      lattice_(LatticeOf(region, cells)),
+      lattice_(LatticeOf(region, cells, knots)),
       bisection_(lattice_ ? Bisection::OfGrid(lattice_->cells)
                           : Bisection::OfComplex(std::get<Complex>(region))) {}
 

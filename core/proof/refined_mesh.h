@@ -50,10 +50,30 @@ class RefinedMesh {
   const Box bounds_;
 };
 
-// Under bisection. A box starts as a grid of `cells`. The region must outlive this object.
+// Another mesh of a region, from which bisection may start.
+class Retiling {
+ public:
+  // Fails unless `mesh` tiles the region and can be bisected. The region must outlive the result.
+  static absl::StatusOr<Retiling> Check(const Region& region, Complex mesh,
+                                        const Interrupt& interrupt);
+
+  const Complex& mesh() const { return mesh_; }
+
+ private:
+  friend class BisectedMesh;
+
+  Retiling() = default;
+
+  const Region* region_ = nullptr;
+  Complex mesh_;
+  std::vector<double> drift_;
+};
+
+// Under bisection. A box starts as its LatticeOf. The region must outlive this object.
 class BisectedMesh : public RefinedMesh {
  public:
-  BisectedMesh(const Region& region, const std::vector<uint32_t>& cells);
+  BisectedMesh(const Region& region, const std::vector<uint32_t>& cells, const Knots& knots = {});
+  explicit BisectedMesh(const Retiling& root);
 
   // On a lattice, the vertices are in lattice coordinates.
   const Complex& mesh() const final { return bisection_.complex(); }
