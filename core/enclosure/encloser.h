@@ -24,6 +24,7 @@ enum class Doubt {
 struct Verdict {
   Doubt doubt = Doubt::kNone;
   std::string_view operation;  // What raised the doubt, for messages: "sqrt", "division".
+  bool limit = false;          // A jump may be a point where the formula has no limit.
 
   // Enclosures mean something only if this holds. They may still be infinite, after an overflow.
   bool defined() const { return doubt <= Doubt::kJump; }

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -40,6 +41,13 @@ class Formula {
   // A part of some formula's tape, as a function of `variables`. It has no text, so it can be
   // neither stored nor composed.
   static Formula OfTape(Tape tape, std::vector<std::string> variables);
+
+  // The same text with another tape, which is equal to this one wherever this one is defined.
+  Formula WithTape(Tape tape) const {
+    Formula formula = *this;
+    formula.tape_ = std::move(tape);
+    return formula;
+  }
 
   // The one spelling shared by texts that differ in white space, aliases, redundant parentheses
   // or how a number is written. Parsing it gives the same tape.

@@ -2,7 +2,10 @@
 
 #include <array>
 #include <memory>
+#include <string>
 #include <vector>
+
+#include "core/numeric/interval.h"
 
 namespace simplexnet {
 
@@ -54,6 +57,24 @@ enum class Op {
   kSoftplus,
   kSinc,    // sin(x)/x
   kExprel,  // (exp(x)-1)/x
+  // One argument, with SciPy's meanings.
+  kGamma,
+  kLgamma,
+  kDigamma,
+  kJ0,
+  kJ1,
+  kY0,
+  kY1,
+  kI0,
+  kI1,
+  kK0,
+  kK1,
+  kErfinv,
+  kErfcx,
+  kNdtri,
+  kLambertw,
+  kEllipk,
+  kEllipe,
   // Up to kMaxArguments.
   kCall,  // `Node::callee` of the arguments.
 };
@@ -74,6 +95,7 @@ struct Node {
   // The doubles around a constant, and the nearer one. All three are equal if it is exact.
   double lower = 0, upper = 0, nearest = 0;
   std::shared_ptr<const Callee> callee = nullptr;
+  std::string literal = {};  // A constant's canonical decimal, or "pi". Empty if it has neither.
 };
 
 // A formula as a flat list in which equal subexpressions are one node, and every node feeds an
@@ -82,6 +104,8 @@ struct Tape {
   int inputs = 0;
   std::vector<Node> nodes;
   std::vector<int> outputs;
+  // By input, if known: limits are taken from within this box.
+  std::vector<Interval> bounds = {};
 };
 
 }  // namespace simplexnet
