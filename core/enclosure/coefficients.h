@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "core/numeric/rough.h"
@@ -27,6 +28,14 @@ class Coefficients {
   const Rough* row(int slot) const { return rows_.data() + slot * width_; }
   void ClearRow(int slot) { std::fill_n(row(slot), width_, Rough()); }
   void CopyRow(int out, int a) { std::copy_n(row(a), width_, row(out)); }
+
+  // Sets a row to the sum of factors[k] times the row of slots[k].
+  void Combine(int out, std::span<const int> slots, std::span<const Interval> factors) {
+    ClearRow(out);
+    for (size_t k = 0; k < slots.size(); ++k) {
+      Map(out, out, slots[k], [factor = Rough(factors[k])](Rough sum, Rough u) { return sum + factor * u; });
+    }
+  }
 
   template <typename Operation>
   void Map(int out, int a, int b, Operation operation) {

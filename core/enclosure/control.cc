@@ -102,6 +102,18 @@ bool Control::CheckXlogy(int slot) {
   return CheckDomain(FunctionOf(Op::kLog), in.b);
 }
 
+bool Control::CheckCall(const CallSite& site) {
+  for (int k = 0; k < site.call->arguments(); ++k) {
+    const Function* domain = site.call->Domain(k);
+    if (domain != nullptr && !CheckDomain(*domain, site.slots[k])) return false;
+  }
+  const Verdict verdict =
+      site.call->Check(site.Used(site.Gather([&](int slot) { return run_.ranges[slot]; })));
+  // What is undefined on the box of the arguments may be outside this branch.
+  const bool certain = verdict.doubt != Doubt::kUndefined || (!run_.narrowed && !guessing_);
+  return Raise(certain ? verdict.doubt : Doubt::kEdge, verdict.operation);
+}
+
 bool Control::LeaveUndecided(int slot, std::string_view operation) {
   run_.source[slot] = Run::kUndecided;
   return Raise(Doubt::kJump, operation) && !smooth_only_;

@@ -56,6 +56,7 @@ class Control {
   bool CheckDomain(const Function& function, int argument);
   bool CheckPow(int slot);
   bool CheckXlogy(int slot);
+  bool CheckCall(const CallSite& site);
 
   // These set source(slot), and `value` unless that is kUndecided.
   bool ChooseBranch(int slot);

@@ -42,6 +42,7 @@ struct Encloser::State {
   QuickValues quick_values;
   std::unique_ptr<QuickForms> quick_forms;
   std::vector<SimplexForm> output_forms;
+  std::optional<Cut> cut;
 };
 
 Encloser::Encloser(const Formula& formula)
@@ -96,15 +97,20 @@ Verdict Encloser::Forms(std::span<const Interval> vertices,
     state_->quick_forms = QuickForms::Create(state_->compiled->quick);
     forms.resize(outputs.size());
   }
+  state_->cut.reset();
   if (state_->quick_forms->Run(vertices, forms)) {
     visit(forms);
     return {};
   }
   Machine<SimplexForms>& machine = state_->Get(state_->forms);
-  return machine.Explore({vertices, false}, [&] {
+  const Verdict verdict = machine.Explore({vertices, false}, [&] {
     for (size_t k = 0; k < outputs.size(); ++k) machine.model().Read(outputs[k], forms[k]);
     visit(forms);
   });
+  state_->cut = machine.model().TakeCut();
+  return verdict;
 }
+
+std::optional<Cut> Encloser::cut() const { return state_->cut; }
 
 }  // namespace simplexnet

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -40,6 +41,14 @@ struct SimplexForm {
   Interval range;
 };
 
+// Where a flat kink, such as a table's, crosses an edge of a simplex. It only guides: forms are
+// tight once the simplex has been split at all such places.
+struct Cut {
+  int from = 0, to = 0;  // Two vertices.
+  double share = 0.5;    // Of the way between them.
+  int rank = 0;          // Of several, the highest comes first.
+};
+
 // Encloses a formula's exact values. It holds scratch space, so each thread needs its own; copies
 // are cheap. Results depend on the arguments alone, never on earlier calls or on the CPU.
 class Encloser {
@@ -61,6 +70,9 @@ class Encloser {
   // formula equals one of the branches.
   Verdict Forms(std::span<const Interval> vertices,
                 absl::FunctionRef<void(std::span<const SimplexForm>)> visit);
+
+  // What the last Forms found.
+  std::optional<Cut> cut() const;
 
  private:
   struct State;

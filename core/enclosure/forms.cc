@@ -152,6 +152,30 @@ void SimplexForms::FromRange(int out, Interval range) {
   SetError(out, range - CornerHull(out));
 }
 
+bool SimplexForms::Call(int out, const CallSite& site) {
+  ArgumentForms u;
+  u.corner_count = n_ + 1;
+  for (int i = 0; i <= n_; ++i) {
+    u.corners[i] = site.Gather([&](int slot) { return corners(slot)[i]; });
+    u.values[i] = corners(out)[i] = site.call->Range(site.Used(u.corners[i]));
+  }
+  u.hull = site.Gather([&](int slot) { return CornerHull(slot); });
+  u.span = site.Gather([&](int slot) { return Hull(ranges_[slot], CornerHull(slot)); });
+  u.affine = std::ranges::all_of(site.slots, [&](int slot) { return Error(slot) == kZero; });
+  CallForm form;
+  if (!site.call->Form(u, form)) {
+    FromRange(out, ranges_[out]);
+    return true;
+  }
+  Combine(out, site.slots, form.slopes);
+  for (int k = 0; k < edges_; ++k) row(out)[k] = row(out)[k] + form.edges[k];
+  row(out)[edges_] = row(out)[edges_] + Rough(form.rest);
+  if (form.cut && (!cut_ || form.cut->rank > cut_->rank)) cut_ = form.cut;
+  // On a steep stretch the range alone says more.
+  if (2 * (ranges_[out] - CornerHull(out)).width() < Error(out).width()) FromRange(out, ranges_[out]);
+  return true;
+}
+
 bool SimplexForms::Unary(int out, const Instruction& in, Interval value) {
   const Function& function = *in.function;
   const Interval range = ranges_[in.a];

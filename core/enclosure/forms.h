@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/enclosure/coefficients.h"
@@ -40,6 +42,10 @@ class SimplexForms : public Coefficients {
   void Multiply(int out, int a, int b);
   bool Unary(int out, const Instruction& in, Interval value);  // `value` is its range. Never false.
   void FromRange(int out, Interval range);                     // Knows only the range.
+  bool Call(int out, const CallSite& site);  // Fills the corners too. Never false.
+
+  // The first cut that a call has asked for since this was last called.
+  std::optional<Cut> TakeCut() { return std::exchange(cut_, std::nullopt); }
 
   Interval CornerHull(int slot) const;
   Interval BernsteinRange(int slot) const;
@@ -56,6 +62,7 @@ class SimplexForms : public Coefficients {
   Rough pair_weight_;  // Encloses sum_{i<j} l_i l_j.
   std::span<const Interval> ranges_;
   std::vector<Interval> corners_;
+  std::optional<Cut> cut_;
 };
 
 }  // namespace simplexnet

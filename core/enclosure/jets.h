@@ -57,6 +57,30 @@ class Jets : public Coefficients {
     return true;
   }
 
+  // f(u)_i = sum f_a u_a,i, and f(u)_ij = sum f_a u_a,ij + sum f_ab u_a,i u_b,j.
+  bool Call(int out, const CallSite& site) {
+    const ArgumentBox box = site.Gather([&](int slot) { return ranges_[slot]; });
+    ArgumentBox first;
+    std::array<Interval, EdgeCount(kMaxArguments)> second;
+    if (!site.call->Derivatives(site.Used(box), first, second)) return false;
+    Combine(out, site.slots, first);
+    for (int b = 0; b < site.call->arguments(); ++b) {
+      for (int a = 0; a <= b; ++a) {
+        const Rough curvature(second[SymmetricIndex(a, b)]);
+        const Rough* u = row(site.slots[a]);
+        const Rough* v = row(site.slots[b]);
+        Rough* entry = row(out) + n_;
+        for (int j = 0; j < n_; ++j) {
+          for (int i = 0; i <= j; ++i, ++entry) {
+            const Rough product = a < b ? u[i] * v[j] + u[j] * v[i] : i == j ? Square(u[i]) : u[i] * u[j];
+            *entry = *entry + curvature * product;
+          }
+        }
+      }
+    }
+    return true;
+  }
+
  private:
   int n_;
   std::span<const Interval> ranges_;

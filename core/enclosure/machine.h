@@ -23,7 +23,7 @@ class Machine {
     }
   }
 
-  const Model& model() const { return operations_.model(); }
+  Model& model() { return operations_.model(); }
   Interval range(int slot) { return control_.ranges()[slot]; }
 
   // Calls `visit` after each run that reaches the outputs. A model that needs a smooth formula
@@ -75,6 +75,7 @@ class Machine {
       if (source >= 0 ? !have(source) : in.kind != Kind::kInput && !(have(in.a) && have(in.b))) {
         continue;
       }
+      if (in.site != nullptr && !std::ranges::all_of(in.site->slots, have)) continue;
       control_.set_executed(order_);
       if (!Step(slot)) return false;
       filled_[slot] = 1;
@@ -153,6 +154,8 @@ class Machine {
         if (control_.source(slot) == Run::kUndecided) return Piecewise<Kind::kIf>(slot, in, 0);
         operations_.Copy(slot, control_.source(slot));
         return true;
+      case Kind::kCall:
+        return control_.CheckCall(*in.site) && operations_.Call(slot, *in.site);
     }
     return false;
   }

@@ -30,7 +30,7 @@ class Operations {
         scratch_(program.size()),
         model_(static_cast<int>(ranges.size()), program.inputs, ranges) {}
 
-  const Model& model() const { return model_; }
+  Model& model() { return model_; }
 
   void Input(int out, int axis, const Region& region) {
     ranges_[out] = model_.Input(out, axis, region);
@@ -70,6 +70,12 @@ class Operations {
       }
       return true;
     }
+  }
+
+  bool Call(int out, const CallSite& site) {
+    ranges_[out] = site.Range([&](int slot) { return ranges_[slot]; });
+    if constexpr (Model::kHasCoefficients) return model_.Call(out, site);
+    return true;
   }
 
   // For an instruction that may jump.

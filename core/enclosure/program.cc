@@ -34,13 +34,14 @@ bool IsRegular(const Instruction& in, Interval a, Interval b, Interval result) {
 
 class Compiler {
  public:
-  explicit Compiler(std::vector<Instruction>& code) : code_(code) {}
+  explicit Compiler(Program& program) : code_(program.code), calls_(program.calls) {}
 
   // `slots` holds the slots of the earlier nodes.
   int Lower(const Node& node, const std::vector<int>& slots) {
     const auto argument = [&](int k) { return slots[node.arguments[k]]; };
     if (node.op == Op::kInput) return Push({.kind = Kind::kInput, .axis = node.input});
     if (node.op == Op::kConstant) return Push({.constant = {node.lower, node.upper}});
+    if (node.op == Op::kCall) return Call(node, slots);
     const int a = argument(0);
     const int b = node.arguments[1] < 0 ? a : argument(1);
     switch (node.op) {
@@ -200,7 +201,17 @@ class Compiler {
     return Push({.kind = Kind::kIf, .a = a, .b = b, .condition = condition, .strict = strict});
   }
 
+  int Call(const Node& node, const std::vector<int>& slots) {
+    const auto site = std::make_shared<CallSite>();
+    site->call = MakeCall(node);
+    for (int k = 0; k < site->call->arguments(); ++k) site->slots.push_back(slots[node.arguments[k]]);
+    calls_.push_back(site);
+    const int a = site->slots.empty() ? Push({}) : site->slots[0];
+    return Push({.kind = Kind::kCall, .a = a, .b = a, .constant = Interval::Whole(), .site = site.get()});
+  }
+
   std::vector<Instruction>& code_;
+  std::vector<std::shared_ptr<const CallSite>>& calls_;
   std::map<int, int> squares_;
 };
 
@@ -214,7 +225,7 @@ bool IsLinear(Kind kind) {
 Interval Apply(const Instruction& in, Interval a, Interval b) { return Apply(in.kind, in, a, b); }
 
 Program::Program(const Tape& tape) : inputs(tape.inputs) {
-  Compiler compiler(code);
+  Compiler compiler(*this);
   std::vector<int> slots;
   slots.reserve(tape.nodes.size());
   for (const Node& node : tape.nodes) slots.push_back(compiler.Lower(node, slots));
@@ -233,6 +244,7 @@ Program::Program(const Tape& tape) : inputs(tape.inputs) {
     if (in.kind == Kind::kInput || IsLinear(in.kind)) continue;
     tighten(in.a);
     tighten(in.b);
+    if (in.site != nullptr) std::ranges::for_each(in.site->slots, tighten);
     if (in.kind == Kind::kUnary && in.function->domain == kNotNegative) {
       code[in.a].not_negative = IsSumOfSquares(code, in.a);
     }

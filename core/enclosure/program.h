@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
+#include "core/enclosure/call.h"
 #include "core/enclosure/functions.h"
 #include "core/formula/tape.h"
 
@@ -24,6 +26,7 @@ enum class Kind {
   kFloor,
   kSign,
   kIf,  // a where `condition` is positive, or zero and not `strict`; else b.
+  kCall,  // `site`. Its `constant` is all reals, which is what Apply gives for it.
 };
 
 // Computes one slot from earlier ones. An instruction with one argument has b = a.
@@ -34,6 +37,7 @@ struct Instruction {
   const Function* function = nullptr;
   int axis = 0;
   int condition = 0;
+  const CallSite* site = nullptr;
   bool strict = false;
   bool not_negative = false;  // Proven by algebra.
   bool tighten = false;       // Its range matters, and interval arithmetic may overestimate it.
@@ -51,6 +55,7 @@ struct Program {
   std::vector<Instruction> code;
   std::vector<int> outputs;
   std::vector<int> steps;  // The slots that are not constant, in order.
+  std::vector<std::shared_ptr<const CallSite>> calls;
   bool has_branches = false;
 };
 

@@ -43,17 +43,22 @@ bool Prover::WalkFrom(int depth, Visitor visit) {
   const std::span<const Interval> vertices(&frames_[here], places);
   const std::span<const Interval> network(&frames_[here + places], size - places);
   const Verdict verdict = Enclose(vertices, network);
-  const Step step = visit({depth, vertices, network, verdict, error_, value_, seen_, forms_});
+  const std::optional<Cut> cut = encloser_.cut();
+  const Step step = visit({depth, vertices, network, verdict, error_, value_, seen_, forms_, cut.has_value()});
   if (step != Step::kSplit) return step == Step::kKeep;
 
-  // The midpoint's intervals hold the exact midpoint, so the halves cover the piece exactly.
-  const auto [i, j] = EdgeToSplit(vertices, verdict);
+  // The new vertex's intervals hold an exact point of the edge, so the parts cover the piece.
+  const Cut split = EdgeToSplit(vertices, verdict, cut);
+  const int i = split.from, j = split.to;
+  const double share = split.share > 0 && split.share < 1 ? split.share : 0.5;
   for (const int replaced : {j, i}) {
     Interval* const half = &frames_[here + size];
     std::copy_n(&frames_[here], size, half);
     const auto average = [&](Interval* rows, int width) {
       for (int c = 0; c < width; ++c) {
-        rows[replaced * width + c] = (rows[i * width + c] + rows[j * width + c]) * 0.5;
+        const Interval p = rows[i * width + c], q = rows[j * width + c];
+        rows[replaced * width + c] = share == 0.5 ? (p + q) * 0.5
+            : Intersect(p * (1 - Interval::Point(share)) + q * share, Hull(p, q));
       }
     };
     average(half, n_);
@@ -115,9 +120,8 @@ Verdict Prover::Enclose(std::span<const Interval> vertices, std::span<const Inte
   return verdict;
 }
 
-// Where the formula is smooth, the edge that it bends along. Otherwise the longest, so that the
-// pieces shrink to points.
-std::pair<int, int> Prover::EdgeToSplit(std::span<const Interval> vertices, Verdict verdict) const {
+// Where the formula is smooth, the edge that it bends along. Otherwise the cut, or else the middle of the longest edge, so that the pieces shrink to points.
+Cut Prover::EdgeToSplit(std::span<const Interval> vertices, Verdict verdict, std::optional<Cut> cut) const {
   // How much of the error hangs on each edge, and how much on none.
   std::array<double, kMaxEdges> edge_blame = {};
   double other_blame = 0;
@@ -137,7 +141,8 @@ std::pair<int, int> Prover::EdgeToSplit(std::span<const Interval> vertices, Verd
   }
   const double most = std::ranges::max(edge_blame);
   const bool smooth = verdict.doubt == Doubt::kNone && most > other_blame && most < kInfinity;
-  std::pair<int, int> best = {0, 1};
+  if (cut && !smooth) return *cut;
+  Cut best = {0, 1};
   double best_score = 0;
   for (int j = 1; j <= n_; ++j) {
     for (int i = 0; i < j; ++i) {

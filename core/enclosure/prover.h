@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -23,6 +23,8 @@ struct Piece {
   // can do better, so this tells when to give up.
   std::span<const Interval> seen;
   std::span<const SimplexForm> forms;  // Of the last branch, if defined(). They only guide.
+  // A split would be at a Cut. A simplex has finitely many, and its enclosure is loose until then.
+  bool cuts = false;
 };
 
 enum class Step { kKeep, kSplit, kStop };
@@ -48,7 +50,7 @@ class Prover {
   Verdict Enclose(std::span<const Interval> vertices, std::span<const Interval> network);
   template <int N>
   void AddBranch(std::span<const Interval> network);
-  std::pair<int, int> EdgeToSplit(std::span<const Interval> vertices, Verdict verdict) const;
+  Cut EdgeToSplit(std::span<const Interval> vertices, Verdict verdict, std::optional<Cut> cut) const;
 
   Encloser encloser_;
   int n_, m_;

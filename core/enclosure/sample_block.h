@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "core/enclosure/call.h"
 #include "core/enclosure/functions.h"
 #include "core/numeric/rough.h"
 
@@ -53,6 +54,7 @@ class Block {
     pairs_ = static_cast<int>(std::clamp<size_t>(kTargetPairs / rows, 1, kMaxPairs));
     table_.resize(rows * pairs_);
     axes_.resize(tape.nodes.size());
+    calls_.resize(tape.nodes.size());
     used_ = pairs_;
     for (int i = 0; i < static_cast<int>(tape.nodes.size()); ++i) {
       const Node& node = tape.nodes[i];
@@ -62,6 +64,8 @@ class Block {
         std::fill_n(row(i, node.input), pairs_, Pair{1, 1});
       } else if (node.op == Op::kConstant) {
         std::fill_n(row(i), pairs_, Pair{node.nearest, node.nearest});
+      } else if (node.op == Op::kCall) {
+        calls_[i] = MakeCall(node);
       }
     }
   }
@@ -186,6 +190,23 @@ class Block {
     });
   }
 
+  void CallAt(int i, const Node& node, int k, int lane) {
+    const size_t count = calls_[i]->arguments();
+    std::array<double, kMaxArguments> x = {}, gradient = {};
+    for (size_t a = 0; a < count; ++a) x[a] = row(node.arguments[a])[k][lane];
+    row(i)[k][lane] = std::ranges::any_of(x, [](double u) { return std::isnan(u); })
+            ? kNan
+            : calls_[i]->Sample({x.data(), count}, {gradient.data(), slopes_ ? count : 0}, clamp_);
+    for (int axis = 0; slopes_ && axis < tape_.inputs; ++axis) {
+      double sum = 0;
+      for (size_t a = 0; a < count; ++a) {
+        const double slope = row(node.arguments[a], axis)[k][lane];
+        if (slope != 0 && gradient[a] != 0) sum += gradient[a] * slope;
+      }
+      row(i, axis)[k][lane] = sum;
+    }
+  }
+
   void Execute(int i, const Node& node) {
     const int a = node.arguments[0];
     const int b = node.arguments[1] < 0 ? a : node.arguments[1];
@@ -220,6 +241,9 @@ class Block {
       case Op::kIfLess:
       case Op::kIfLessEqual:
         return Select(i, node);
+      case Op::kCall:
+        for (int point = 0; point < 2 * used_; ++point) CallAt(i, node, point / 2, point % 2);
+        return;
       case Op::kFloor:
         return Pointwise(i, a, b, [](double u, double) { return Local{std::floor(u)}; });
       case Op::kSign:
@@ -235,6 +259,7 @@ class Block {
   int pairs_ = 0, used_ = 0;
   bool slopes_ = false, clamp_ = false, constants_ready_ = false;
   std::vector<int> axes_;    // By node, a bit for each input that it depends on.
+  std::vector<std::unique_ptr<const Call>> calls_;  // By node.
   std::vector<Pair> table_;  // [node, 1 + n, pairs]
 };
 
