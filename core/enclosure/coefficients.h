@@ -33,7 +33,8 @@ class Coefficients {
   void Combine(int out, std::span<const int> slots, std::span<const Interval> factors) {
     ClearRow(out);
     for (size_t k = 0; k < slots.size(); ++k) {
-      Map(out, out, slots[k], [factor = Rough(factors[k])](Rough sum, Rough u) { return sum + factor * u; });
+      Map(out, out, slots[k],
+          [factor = Rough(factors[k])](Rough sum, Rough u) { return sum + factor * u; });
     }
   }
 

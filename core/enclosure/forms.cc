@@ -172,7 +172,8 @@ bool SimplexForms::Call(int out, const CallSite& site) {
   row(out)[edges_] = row(out)[edges_] + Rough(form.rest);
   if (form.cut && (!cut_ || form.cut->rank > cut_->rank)) cut_ = form.cut;
   // On a steep stretch the range alone says more.
-  if (2 * (ranges_[out] - CornerHull(out)).width() < Error(out).width()) FromRange(out, ranges_[out]);
+  if (2 * (ranges_[out] - CornerHull(out)).width() < Error(out).width())
+    FromRange(out, ranges_[out]);
   return true;
 }
 

@@ -72,7 +72,9 @@ class Jets : public Coefficients {
         Rough* entry = row(out) + n_;
         for (int j = 0; j < n_; ++j) {
           for (int i = 0; i <= j; ++i, ++entry) {
-            const Rough product = a < b ? u[i] * v[j] + u[j] * v[i] : i == j ? Square(u[i]) : u[i] * u[j];
+            const Rough product = a < b    ? u[i] * v[j] + u[j] * v[i]
+                                  : i == j ? Square(u[i])
+                                           : u[i] * u[j];
             *entry = *entry + curvature * product;
           }
         }

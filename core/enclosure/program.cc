@@ -204,10 +204,12 @@ class Compiler {
   int Call(const Node& node, const std::vector<int>& slots) {
     const auto site = std::make_shared<CallSite>();
     site->call = MakeCall(node);
-    for (int k = 0; k < site->call->arguments(); ++k) site->slots.push_back(slots[node.arguments[k]]);
+    for (int k = 0; k < site->call->arguments(); ++k)
+      site->slots.push_back(slots[node.arguments[k]]);
     calls_.push_back(site);
     const int a = site->slots.empty() ? Push({}) : site->slots[0];
-    return Push({.kind = Kind::kCall, .a = a, .b = a, .constant = Interval::Whole(), .site = site.get()});
+    return Push(
+        {.kind = Kind::kCall, .a = a, .b = a, .constant = Interval::Whole(), .site = site.get()});
   }
 
   std::vector<Instruction>& code_;

@@ -25,7 +25,7 @@ enum class Kind {
   kAtan2,
   kFloor,
   kSign,
-  kIf,  // a where `condition` is positive, or zero and not `strict`; else b.
+  kIf,    // a where `condition` is positive, or zero and not `strict`; else b.
   kCall,  // `site`. Its `constant` is all reals, which is what Apply gives for it.
 };
 

@@ -44,7 +44,8 @@ bool Prover::WalkFrom(int depth, Visitor visit) {
   const std::span<const Interval> network(&frames_[here + places], size - places);
   const Verdict verdict = Enclose(vertices, network);
   const std::optional<Cut> cut = encloser_.cut();
-  const Step step = visit({depth, vertices, network, verdict, error_, value_, seen_, forms_, cut.has_value()});
+  const Step step =
+      visit({depth, vertices, network, verdict, error_, value_, seen_, forms_, cut.has_value()});
   if (step != Step::kSplit) return step == Step::kKeep;
 
   // The new vertex's intervals hold an exact point of the edge, so the parts cover the piece.
@@ -57,8 +58,9 @@ bool Prover::WalkFrom(int depth, Visitor visit) {
     const auto average = [&](Interval* rows, int width) {
       for (int c = 0; c < width; ++c) {
         const Interval p = rows[i * width + c], q = rows[j * width + c];
-        rows[replaced * width + c] = share == 0.5 ? (p + q) * 0.5
-            : Intersect(p * (1 - Interval::Point(share)) + q * share, Hull(p, q));
+        rows[replaced * width + c] =
+            share == 0.5 ? (p + q) * 0.5
+                         : Intersect(p * (1 - Interval::Point(share)) + q * share, Hull(p, q));
       }
     };
     average(half, n_);
@@ -120,8 +122,10 @@ Verdict Prover::Enclose(std::span<const Interval> vertices, std::span<const Inte
   return verdict;
 }
 
-// Where the formula is smooth, the edge that it bends along. Otherwise the cut, or else the middle of the longest edge, so that the pieces shrink to points.
-Cut Prover::EdgeToSplit(std::span<const Interval> vertices, Verdict verdict, std::optional<Cut> cut) const {
+// Where the formula is smooth, the edge that it bends along. Otherwise the cut, or else the middle
+// of the longest edge, so that the pieces shrink to points.
+Cut Prover::EdgeToSplit(std::span<const Interval> vertices, Verdict verdict,
+                        std::optional<Cut> cut) const {
   // How much of the error hangs on each edge, and how much on none.
   std::array<double, kMaxEdges> edge_blame = {};
   double other_blame = 0;

@@ -50,7 +50,8 @@ class Prover {
   Verdict Enclose(std::span<const Interval> vertices, std::span<const Interval> network);
   template <int N>
   void AddBranch(std::span<const Interval> network);
-  Cut EdgeToSplit(std::span<const Interval> vertices, Verdict verdict, std::optional<Cut> cut) const;
+  Cut EdgeToSplit(std::span<const Interval> vertices, Verdict verdict,
+                  std::optional<Cut> cut) const;
 
   Encloser encloser_;
   int n_, m_;

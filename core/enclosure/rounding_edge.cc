@@ -75,7 +75,8 @@ void RoundingEdge::Probe(const Run& run, int slot) {
     jumps_[slot] = source == Run::kUndecided || jumps_[source];
   } else if (in.kind != Kind::kInput && !IsStep(in)) {
     jumps_[slot] = jumps_[in.a] || jumps_[in.b] ||
-                   (in.site != nullptr && std::ranges::any_of(in.site->slots, [&](int a) -> bool { return jumps_[a]; }));
+                   (in.site != nullptr &&
+                    std::ranges::any_of(in.site->slots, [&](int a) -> bool { return jumps_[a]; }));
   }
   for (int vertex = 0; vertex <= vertex_count_; ++vertex) {
     Value& result = values_[slot * (vertex_count_ + 1) + vertex];
@@ -86,8 +87,9 @@ void RoundingEdge::Probe(const Run& run, int slot) {
     } else if (IsStep(in)) {
       result = {run.ranges[slot]};
     } else if (in.site != nullptr) {
-      result = {in.site->Range([&](int a) { return value(a, vertex).range; }),
-                std::ranges::any_of(in.site->slots, [&](int a) { return value(a, vertex).varies; })};
+      result = {
+          in.site->Range([&](int a) { return value(a, vertex).range; }),
+          std::ranges::any_of(in.site->slots, [&](int a) { return value(a, vertex).varies; })};
     } else {
       const Value a = value(in.a, vertex), b = value(in.b, vertex);
       const auto counts = [&](const Value& own, const Value& other) {
@@ -119,7 +121,7 @@ Interval RoundingEdge::RangeAt(const Run& run, int slot, std::span<const Interva
     const Instruction& in = program_.code[step];
     scratch_[step] = in.kind == Kind::kInput ? point[in.axis]
                      : run.source[step] >= 0 ? range(run.source[step])
- : in.site != nullptr ? in.site->Range(range)
+                     : in.site != nullptr    ? in.site->Range(range)
                                              : Apply(in, range(in.a), range(in.b));
     if (step == slot) break;
   }

@@ -194,7 +194,8 @@ class Block {
     const size_t count = calls_[i]->arguments();
     std::array<double, kMaxArguments> x = {}, gradient = {};
     for (size_t a = 0; a < count; ++a) x[a] = row(node.arguments[a])[k][lane];
-    row(i)[k][lane] = std::ranges::any_of(x, [](double u) { return std::isnan(u); })
+    row(i)[k][lane] =
+        std::ranges::any_of(x, [](double u) { return std::isnan(u); })
             ? kNan
             : calls_[i]->Sample({x.data(), count}, {gradient.data(), slopes_ ? count : 0}, clamp_);
     for (int axis = 0; slopes_ && axis < tape_.inputs; ++axis) {
@@ -258,9 +259,9 @@ class Block {
   int rows_;
   int pairs_ = 0, used_ = 0;
   bool slopes_ = false, clamp_ = false, constants_ready_ = false;
-  std::vector<int> axes_;    // By node, a bit for each input that it depends on.
+  std::vector<int> axes_;  // By node, a bit for each input that it depends on.
   std::vector<std::unique_ptr<const Call>> calls_;  // By node.
-  std::vector<Pair> table_;  // [node, 1 + n, pairs]
+  std::vector<Pair> table_;                         // [node, 1 + n, pairs]
 };
 
 }  // namespace simplexnet::sampling

@@ -105,8 +105,8 @@ class TableCall final : public Call {
       for (int a = d_ - 1; a >= 0; --a) {
         for (int corner = 0; corner < 1 << a; ++corner) {
           const double low = corners[corner], high = corners[corner + (1 << a)];
-          corners[corner] = a == differenced ? (high - low) / steps[a]
-                                             : (1 - shares[a]) * low + shares[a] * high;
+          corners[corner] =
+              a == differenced ? (high - low) / steps[a] : (1 - shares[a]) * low + shares[a] * high;
         }
       }
       return corners[0];
@@ -138,7 +138,8 @@ class TableCall final : public Call {
     bool one_cell = true;
     for (int a = 0; a < d_; ++a) {
       if (!(u.span[a].magnitude() < 2 * kLargestInTable)) return false;
-      double sliver = kSliverShare * (u.hull[a].hi - u.hull[a].lo);
+      double sliver = std::max(kSliverShare * (u.hull[a].hi - u.hull[a].lo),
+                               kSliverRoundings * 0x1p-52 * u.hull[a].magnitude());
       for (int i = 0; i < u.corner_count; ++i)
         sliver = std::max(sliver, kSliverRoundings * (u.corners[i][a].hi - u.corners[i][a].lo));
       const double middle = u.hull[a].mid();

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/formula/graph.h"
+#include "core/formula/grid.h"
 #include "core/formula/messages.h"
 #include "core/formula/parser.h"
 #include "core/formula/removable.h"
@@ -49,6 +50,8 @@ int LowerTerm(TapeBuilder& graph, const Syntax::Term& term, std::span<const int>
     case Kind::kCall:
       if (term.function->lower) return term.function->lower(graph, a);
       return graph.Apply(term.function->op, a[0], a.size() > 1 ? a[1] : -1);
+    case Kind::kTable:
+      return graph.Call(term.table->grid(), a);
     case Kind::kIf:
       break;
   }
@@ -80,6 +83,18 @@ Tape Lower(const Syntax& syntax, int inputs) {
   arguments.clear();
   for (const int output : syntax.outputs) arguments.push_back(nodes[output]);
   return graph.Extract(arguments);
+}
+
+std::vector<Table> CalledTables(const Syntax& syntax) {
+  const std::vector<bool> live = syntax.LiveTerms();
+  std::vector<Table> tables;
+  for (size_t i = 0; i < live.size(); ++i) {
+    const Table* table = syntax.terms[i].table;
+    if (live[i] && table != nullptr && std::ranges::count(tables, *table) == 0)
+      tables.push_back(*table);
+  }
+  std::ranges::sort(tables, {}, &Table::name);
+  return tables;
 }
 
 // Appends `outer` to `inner`, whose outputs become the steps that stand for its variables.
@@ -123,11 +138,12 @@ absl::Status CheckVariableNames(std::span<const std::string> names) {
 Formula::Formula(const Syntax& syntax, std::span<const std::string> variables)
     : text_(syntax.Print(variables)),
       variables_(variables.begin(), variables.end()),
+      tables_(CalledTables(syntax)),
       tape_(Lower(syntax, static_cast<int>(variables.size()))) {}
 
 absl::StatusOr<Formula> Formula::Parse(std::string_view text,
                                        std::span<const std::string> variables, const Limits& limits,
-                                       std::span<const Table> /*tables*/) {
+                                       std::span<const Table> tables) {
   const FloatEnvironment environment;
   if (std::cmp_greater(text.size(), limits.max_formula_bytes)) {
     return absl::ResourceExhaustedError(
@@ -137,16 +153,17 @@ absl::StatusOr<Formula> Formula::Parse(std::string_view text,
   SN_RETURN_IF_ERROR(CheckVariableNames(variables));
   SN_ASSIGN_OR_RETURN(
       const Syntax syntax,
-      ParseSyntax(text, variables, std::min(limits.max_formula_nesting, kDeepestNesting)));
+      ParseSyntax(text, variables, std::min(limits.max_formula_nesting, kDeepestNesting), tables));
   return Formula(syntax, variables);
 }
 
 absl::StatusOr<Formula> Formula::Restore(std::string_view text,
                                          std::span<const std::string> variables,
-                                         std::span<const Table> /*tables*/) {
+                                         std::span<const Table> tables) {
   const FloatEnvironment environment;
   SN_RETURN_IF_ERROR(CheckVariableNames(variables));
-  SN_ASSIGN_OR_RETURN(const Syntax syntax, ParseSyntax(text, variables, kDeepestCanonicalNesting));
+  SN_ASSIGN_OR_RETURN(const Syntax syntax,
+                      ParseSyntax(text, variables, kDeepestCanonicalNesting, tables));
   return Formula(syntax, variables);
 }
 
@@ -159,9 +176,9 @@ Formula Formula::OfTape(Tape tape, std::vector<std::string> variables) {
 
 Formula Formula::Compose(const Formula& outer, const Formula& inner) {
   const FloatEnvironment environment;
-  Syntax syntax =
-      Chain(ParseSyntax(inner.text_, inner.variables_, kDeepestCanonicalNesting).value(),
-            ParseSyntax(outer.text_, outer.variables_, kDeepestCanonicalNesting).value());
+  Syntax syntax = Chain(
+      ParseSyntax(inner.text_, inner.variables_, kDeepestCanonicalNesting, inner.tables_).value(),
+      ParseSyntax(outer.text_, outer.variables_, kDeepestCanonicalNesting, outer.tables_).value());
   int serial = 0;
   for (Syntax::Step& step : syntax.steps) {
     do {

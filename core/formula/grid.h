@@ -15,10 +15,11 @@ namespace simplexnet {
 // second derivatives do not overflow.
 inline constexpr double kLargestInTable = 1e100;
 
-// A table's numbers, as a tape calls them. Only Table::Create makes one.
+// A table's numbers, as a tape calls them. Only Table makes one.
 struct Grid : Callee {
   std::vector<std::vector<double>> axes;  // Each ascends strictly.
   std::vector<double> values;             // Row-major.
+  std::vector<int64_t> shape;
   std::string digest;
   std::array<size_t, kMaxTableAxes> strides = {};
   std::array<double, kMaxTableAxes> least_steps = {};  // Rounded down.

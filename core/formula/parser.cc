@@ -24,8 +24,12 @@ using Result = absl::StatusOr<int>;
 class Parser {
  public:
   Parser(std::string_view text, std::span<const Token> tokens,
-         std::span<const std::string> variables, int64_t max_nesting)
-      : text_(text), tokens_(tokens), variables_(variables), max_nesting_(max_nesting) {
+         std::span<const std::string> variables, int64_t max_nesting, std::span<const Table> tables)
+      : text_(text),
+        tokens_(tokens),
+        variables_(variables),
+        max_nesting_(max_nesting),
+        tables_(tables) {
     syntax_.terms.reserve(tokens_.size());
   }
 
@@ -233,7 +237,7 @@ class Parser {
     if (const std::optional<int> term = KnownName(token.text)) return *term;
     const std::string name(token.text);
     if (Next().kind == Token::kAssign) return Unexpected();
-    if (IsFunctionName(name)) {
+    if (IsFunctionName(name) || FindTable(name) != nullptr) {
       return Error(token, Quote(name) +
                               " is a function: its argument follows in parentheses, "
                               "and any power after them, as in sin(x)^2");
@@ -259,7 +263,38 @@ class Parser {
     return Error(token, message);
   }
 
+  const Table* FindTable(std::string_view name) const {
+    const auto found = std::ranges::find(tables_, name, &Table::name);
+    return found == tables_.end() ? nullptr : &*found;
+  }
+
+  // Adds to `arguments` up to the parenthesis that closes `open`.
+  absl::Status Arguments(const Token& open, std::vector<int>& arguments) {
+    while (Next().kind != Token::kClose) {
+      SN_ASSIGN_OR_RETURN(const int argument, Nested(&Parser::Sum));
+      arguments.push_back(argument);
+      if (!Accept(Token::kComma)) break;
+    }
+    return Close(open, Token::kClose);
+  }
+
+  Result TableCall(const Token& name, const Table& table) {
+    if (table.is_outline()) return Error(name, "the table " + table.name() + " has no numbers");
+    std::vector<int> arguments;
+    SN_RETURN_IF_ERROR(Arguments(Take(), arguments));
+    if (const size_t axes = table.axes().size(); arguments.size() != axes) {
+      return Error(name, absl::StrCat("the table ", table.name(), " takes ", axes,
+                                      axes == 1 ? " argument" : " arguments",
+                                      ", one for each axis, not ", arguments.size()));
+    }
+    return syntax_.Add({.kind = Kind::kTable,
+                        .arguments = std::move(arguments),
+                        .text = table.name(),
+                        .table = &table});
+  }
+
   Result Call(const Token& name) {
+    if (const Table* table = FindTable(name.text)) return TableCall(name, *table);
     if (const absl::Status status = CheckFunctionName(name.text); !status.ok()) {
       const bool left_side =
           position_ == 1 && std::ranges::count(tokens_, Token::kAssign, &Token::kind) > 0;
@@ -270,12 +305,7 @@ class Parser {
     std::vector<int> arguments;
     std::string comparison;
     if (IsConditionalName(name.text)) SN_RETURN_IF_ERROR(Condition(arguments, comparison));
-    while (Next().kind != Token::kClose) {
-      SN_ASSIGN_OR_RETURN(const int argument, Nested(&Parser::Sum));
-      arguments.push_back(argument);
-      if (!Accept(Token::kComma)) break;
-    }
-    SN_RETURN_IF_ERROR(Close(open, Token::kClose));
+    SN_RETURN_IF_ERROR(Arguments(open, arguments));
     if (comparison.empty()) {
       const Result call = AddCall(syntax_, name.text, std::move(arguments));
       return call.ok() ? call : Place(name, call.status());
@@ -319,6 +349,7 @@ class Parser {
   std::span<const Token> tokens_;
   std::span<const std::string> variables_;
   int64_t max_nesting_;
+  std::span<const Table> tables_;
   size_t position_ = 0;
   int64_t depth_ = 0;
   std::map<std::string_view, int> steps_;
@@ -328,10 +359,11 @@ class Parser {
 }  // namespace
 
 absl::StatusOr<Syntax> ParseSyntax(std::string_view text, std::span<const std::string> variables,
-                                   int64_t max_nesting) {
+                                   int64_t max_nesting, std::span<const Table> tables) {
   SN_ASSIGN_OR_RETURN(std::vector<Token> tokens, Tokenize(text));
   SN_ASSIGN_OR_RETURN(tokens, SeparateStatements(text, tokens));
-  SN_ASSIGN_OR_RETURN(Syntax syntax, Parser(text, tokens, variables, max_nesting).Formula());
+  SN_ASSIGN_OR_RETURN(Syntax syntax,
+                      Parser(text, tokens, variables, max_nesting, tables).Formula());
   SN_RETURN_IF_ERROR(CheckOneMeaning(text, tokens));
   return syntax;
 }

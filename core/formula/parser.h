@@ -19,6 +19,6 @@ inline constexpr int64_t kDeepestNesting = 1000;
 //   unary   := ("+" | "-") unary | operand ["^" unary]
 //   operand := number | name | name "(" arguments ")" | "(" sum ")" | "√" operand
 absl::StatusOr<Syntax> ParseSyntax(std::string_view text, std::span<const std::string> variables,
-                                   int64_t max_nesting);
+                                   int64_t max_nesting, std::span<const Table> tables);
 
 }  // namespace simplexnet

@@ -81,6 +81,7 @@ class Printer {
       case Kind::kStep:
         return Text(syntax_.steps[term.index].name);
       case Kind::kCall:
+      case Kind::kTable:
       case Kind::kIf:
         return ExpandCall(term);
       default:
@@ -92,7 +93,9 @@ class Printer {
   }
 
   void ExpandCall(const Syntax::Term& term) {
-    Text(term.kind == Kind::kIf ? "if" : term.function->name);
+    Text(term.kind == Kind::kIf      ? "if"
+         : term.kind == Kind::kTable ? std::string_view(term.text)
+                                     : term.function->name);
     for (size_t i = 0; i < term.arguments.size(); ++i) {
       if (i == 1 && term.kind == Kind::kIf) {
         Text(" ");

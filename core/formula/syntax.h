@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/formula/functions.h"
+#include "core/formula/table.h"
 
 namespace simplexnet {
 
@@ -25,8 +26,9 @@ struct Syntax {
     kMultiply,
     kDivide,
     kPower,
-    kCall,  // `function` of the arguments.
-    kIf,    // Arguments a, b, p, q; `text` is the comparison of a with b.
+    kCall,   // `function` of the arguments.
+    kTable,  // `table` of the arguments; `text` is its name.
+    kIf,     // Arguments a, b, p, q; `text` is the comparison of a with b.
   };
 
   struct Term {
@@ -35,6 +37,7 @@ struct Syntax {
     std::string text;
     int index = -1;
     const Builtin* function = nullptr;
+    const Table* table = nullptr;  // One of those that the parser was given.
   };
 
   struct Step {
