@@ -58,6 +58,7 @@ core_folder(enclosure formula)
 core_folder(domain enclosure)
 core_folder(network domain)
 core_folder(proof network)
+core_folder(proof/exports proof)
 
 # These only propose.
 core_folder(problem proof)
@@ -68,4 +69,11 @@ core_folder(methods/simplicial methods/adaptive)
 core_folder(methods/sampled methods)
 core_folder(build methods/compact methods/simplicial methods/sampled)
 core_folder(build/sampled build)
-core_folder(export build)
+
+# A bound on a file also rests on its writer.
+core_folder(export/document build proof/exports)
+core_folder(export/safetensors export/document)
+core_folder(export/onnx export/document)
+core_folder(export/c export/document)
+core_folder(export/lp export/document)
+core_folder(export export/document)

@@ -13,13 +13,6 @@ namespace {
 constexpr auto kPollPeriod = std::chrono::milliseconds(20);
 constexpr size_t kMostFailuresKept = 256;
 
-int64_t Bytes(const Space& space) {
-  const auto* mesh = std::get_if<Triangulation>(&space);
-  if (mesh == nullptr) return 0;
-  return mesh->complex.vertices.size() * sizeof(double) +
-         mesh->complex.simplices.size() * sizeof(VertexId);
-}
-
 int64_t Bytes(const Problem& problem) {
   return Bytes(problem.domain) + (problem.target ? Bytes(*problem.target) : 0) +
          problem.vertex_map.size() * sizeof(VertexId);

@@ -36,14 +36,14 @@ absl::Status CheckBisectable(const Space& space, const char* role) {
 }
 
 absl::StatusOr<Claim> ClaimOf(const Problem& problem, const BuildOptions& options) {
-  if (problem.sampled) return Invalid("a sampled function is built by BuildFromSamples");
+  SN_ASSIGN_OR_RETURN(Function function, FunctionOf(problem));
+  if (std::holds_alternative<SampledFunction>(function))
+    return Invalid("a sampled function is built by BuildFromSamples");
   Claim::Terms terms = {.variables = problem.variables,
                         .tolerance = problem.tolerance,
                         .interpolate = problem.interpolate,
                         .into_target_mesh = problem.method == Method::kSimplicial};
-  if (problem.vertex_map.empty()) {
-    SN_ASSIGN_OR_RETURN(terms.formula, Formula::Restore(problem.formula, problem.variables));
-  }
+  if (auto* formula = std::get_if<Formula>(&function)) terms.formula = std::move(*formula);
   return Claim::Make(std::move(terms), problem.domain, problem.target, options);
 }
 

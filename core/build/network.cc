@@ -19,11 +19,6 @@ namespace {
 // What a network takes beside its arrays. Stored files record it, so it is no sizeof.
 constexpr size_t kFixedBytes = 1040;
 
-size_t Bytes(const Space& space) {
-  const auto* triangulation = std::get_if<Triangulation>(&space);
-  return triangulation == nullptr ? 0 : triangulation->complex.bytes();
-}
-
 absl::Status BadPoint(const Problem& problem, int64_t row, std::span<const double> point) {
   std::vector<std::string> names = problem.variables;
   while (names.size() < point.size()) names.push_back(absl::StrCat("x", names.size() + 1));

@@ -6,7 +6,7 @@
 #include "absl/status/status.h"
 #include "core/network/mapped.h"
 #include "core/problem/problem.h"
-#include "core/proof/certificate.h"
+#include "core/proof/promise.h"
 
 namespace simplexnet {
 
@@ -25,6 +25,10 @@ struct Network : Graph {
   Spaces spaces() const {
     return {problem.domain, problem.target, certificate.input_rounding,
             certificate.output_rounding};
+  }
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator Promise() const {
+    return {*this, certificate, problem.domain, problem.target, problem.tolerance};
   }
   size_t memory_bytes() const;
 

@@ -159,4 +159,23 @@ absl::Status CanonicalizeSpace(Space& space, const std::string& role, const Name
   return CanonicalizeMap(tau->from_complex, owner + "from_mesh", tau->variables, limits);
 }
 
+bool Fits(const Space& space, int n) {
+  if (const auto* box = std::get_if<Box>(&space)) {
+    return box->lower.size() == n && box->upper.size() == n;
+  }
+  if (const auto* ball = std::get_if<Ball>(&space)) return ball->center.size() == n;
+  return Fits(std::get<Triangulation>(space).complex, n);
+}
+
+bool Fits(const Complex& complex, int n) {
+  return complex.dimension == n && !complex.simplices.empty() &&
+         complex.simplices.size() % (n + 1) == 0 && complex.vertices.size() % n == 0 &&
+         std::ranges::max(complex.simplices) < complex.vertex_count();
+}
+
+size_t Bytes(const Space& space) {
+  const auto* triangulation = std::get_if<Triangulation>(&space);
+  return triangulation == nullptr ? 0 : triangulation->complex.bytes();
+}
+
 }  // namespace simplexnet

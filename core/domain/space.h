@@ -55,4 +55,11 @@ std::vector<std::string> DefaultVariables(int dimension);
 absl::Status CanonicalizeSpace(Space& space, const std::string& role,
                                const std::vector<std::string>& names, const Limits& limits);
 
+// Whether a stored one has n dimensions, and no index out of range.
+bool Fits(const Space& space, int n);
+bool Fits(const Complex& complex, int n);
+
+// What its arrays take.
+size_t Bytes(const Space& space);
+
 }  // namespace simplexnet

@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "core/export/formats.h"
+#include "core/export/document/formats.h"
 #include "core/export/tolerance.h"
 #include "core/numeric/float_environment.h"
 #include "core/status_macros.h"

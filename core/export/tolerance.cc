@@ -6,32 +6,16 @@
 #include <utility>
 
 #include "core/network/bricks.h"
+#include "core/proof/exports/shares.h"
 #include "core/status_macros.h"
 
 namespace simplexnet::exports {
 namespace {
 
-// Covers the few hundred roundings made in computing a share.
-constexpr double kOutward = 1 + 0x1p-40;
 // Moved values round a little differently.
 constexpr double kRetreatMargin = 1.0625;
 // A lattice coordinate that is read back from a vertex is trusted to this many bits.
 constexpr int kLatticeBits = 40;
-
-// The outputs that share one entry of the tolerance with output j, among all of them.
-std::span<const double> GroupOf(const Tolerance& tolerance, std::span<const double> all, int j) {
-  return tolerance.absolute.size() == 1 ? all : all.subspan(j, 1);
-}
-
-double AbsoluteOf(const Tolerance& tolerance, int j) {
-  return tolerance.absolute[tolerance.absolute.size() == 1 ? 0 : j];
-}
-
-double Norm(std::span<const double> entries) {
-  double norm = 0;
-  for (const double entry : entries) norm = std::hypot(norm, entry);
-  return norm;
-}
 
 // The largest bound / absolute tolerance. A quotient rounds to 1 or less only if it is.
 double ShareOfAbsolute(const Tolerance& tolerance, const std::vector<double>& bounds) {
@@ -42,7 +26,7 @@ double ShareOfAbsolute(const Tolerance& tolerance, const std::vector<double>& bo
 
 double RoundingShare(const Tolerance& tolerance, const ForwardBounds& bounds) {
   return tolerance.relative > 0 ? std::ranges::max(bounds.relative_rounding)
-                                : kOutward * ShareOfAbsolute(tolerance, bounds.rounding);
+                                : kShareOutward * ShareOfAbsolute(tolerance, bounds.rounding);
 }
 
 // Per output, the largest share of the tolerance by which the values of `moved` differ.
@@ -84,32 +68,6 @@ absl::StatusOr<std::unique_ptr<Evaluator>> WithValues(const Evaluator& evaluator
 
 }  // namespace
 
-// With limit = absolute + relative |f| and |f| >= |N| - limit, the limit is at least
-// (absolute + relative |N|) / (1 + relative).
-void DivideByTolerance(const Network& network, const Frame& frame, PerOutput& error) {
-  const PiecewiseLinear& map = network.map();
-  const Tolerance& tolerance = network.problem.tolerance;
-  PerOutput least;
-  for (int j = 0; j < map.outputs; ++j) {
-    double lowest = kUnbounded, highest = -kUnbounded;
-    for (int i = 0; i <= frame.dimension(); ++i) {
-      const double value = map.values[size_t{frame.id(i)} * map.outputs + j];
-      lowest = std::min(lowest, value);
-      highest = std::max(highest, value);
-    }
-    least[j] = std::max(0.0, std::max(lowest, -highest) - error[j]);
-  }
-  double size = 0;
-  for (int j = 0; j < map.outputs; ++j) {
-    if (j == 0 || tolerance.absolute.size() > 1) {
-      size = Norm(GroupOf(tolerance, std::span(least).first(map.outputs), j));
-    }
-    const double absolute = AbsoluteOf(tolerance, j);
-    error[j] *= kOutward / std::max(absolute, (absolute + tolerance.relative * size) /
-                                                  (1 + tolerance.relative));
-  }
-}
-
 ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds) {
   const Tolerance& tolerance = network.problem.tolerance;
   if (network.problem.rounds || network.certificate.error_bounds.empty()) return {};
@@ -139,7 +97,7 @@ absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBou
   const double away = tolerance.side == Side::kAbove ? 1 : -1;
   Retreat retreat;
   retreat.covers_ = kRetreatMargin * rounding;
-  const double share = kOutward * (retreat.covers_ + (tolerance.relative > 0 ? rounding : 0));
+  const double share = kShareOutward * (retreat.covers_ + (tolerance.relative > 0 ? rounding : 0));
 
   std::vector<double> values = map.values;
   for (size_t at = 0; at < values.size(); ++at) {
@@ -153,7 +111,7 @@ absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBou
   const std::vector<double> shares = SharesMoved(network, values);
   moved->certificate = network.certificate.OfMovedValues(map.values, values, m);
   for (int g = 0; g < std::ssize(tolerance.absolute); ++g) {
-    Raise(retreat.costs_, kOutward * Norm(GroupOf(tolerance, shares, g)));
+    Raise(retreat.costs_, kShareOutward * Norm(GroupOf(tolerance, shares, g)));
   }
   SN_ASSIGN_OR_RETURN(moved->units[0].evaluator,
                       WithValues(network.evaluator(), std::move(values)));
@@ -169,7 +127,8 @@ ToleranceUse Retreat::UseOfTolerance(const ForwardBounds& bounds) const {
       overstated < 1 ? RoundingShare(tolerance, bounds) / (1 - overstated) : kUnbounded;
   ToleranceUse use{kUnbounded, costs_ + rounding};
   if (rounding <= covers_) {
-    use.total = std::min(ShareOfAbsolute(tolerance, bounds.total), kOutward * (1 + use.rounding));
+    use.total =
+        std::min(ShareOfAbsolute(tolerance, bounds.total), kShareOutward * (1 + use.rounding));
   }
   return use;
 }

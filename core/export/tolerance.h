@@ -6,7 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/export/export.h"
-#include "core/export/forward_bound.h"
+#include "core/proof/exports/forward_bound.h"
 
 namespace simplexnet::exports {
 
@@ -14,10 +14,6 @@ namespace simplexnet::exports {
 // from its side. Both count as kept by rounding of at most this share of the tolerance, which is
 // far below the 2^-12 that a build aims to leave free.
 inline constexpr double kNegligibleShare = 0x1p-20;
-
-// Divides each output's error by the least that the tolerance allows at a point where the network
-// is within `error` of its values on the simplex.
-void DivideByTolerance(const Network& network, const Frame& frame, PerOutput& error);
 
 ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds);
 

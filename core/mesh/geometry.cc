@@ -74,10 +74,8 @@ Coordinates RoundingLengths(const Complex& complex) {
 }
 
 Sides BoxAround(const Complex& complex, std::span<const VertexId> ids, const Coordinates& margin) {
-  Sides box = {};
+  Sides box = BoxOfPoints(complex.dimension, ids, [&](VertexId v) { return complex.vertex(v); });
   for (int a = 0; a < complex.dimension; ++a) {
-    box[a] = Interval::Point(complex.vertex(ids[0])[a]);
-    for (const VertexId v : ids) box[a] = Hull(box[a], Interval::Point(complex.vertex(v)[a]));
     box[a] = {box[a].lo - margin[a], box[a].hi + margin[a]};
   }
   return box;
@@ -88,13 +86,10 @@ Interval BarycentricCoordinate(const Complex& complex, SimplexId s,
                                std::span<const double> point, const Coordinates& margin) {
   const int n = complex.dimension;
   const std::span<const double> origin = complex.vertex(complex.simplex(s)[0]);
-  double value = j == 0 ? 1 : 0, size = 1, spread = 0;
-  for (int a = 0; a < n; ++a) {
-    const double slope = gradients[j * n + a], term = slope * (point[a] - origin[a]);
-    value += term;
-    size += std::abs(term);
-    spread += std::abs(slope) * margin[a];
-  }
+  const auto [value, size] =
+      AlongGradient(&gradients[j * n], origin.data(), point.data(), n, {j == 0 ? 1.0 : 0.0, 1});
+  double spread = 0;
+  for (int a = 0; a < n; ++a) spread += std::abs(gradients[j * n + a]) * margin[a];
   // Each sum takes at most n + 3 <= 9 roundings of 2^-53.
   const double error = spread + 0x1p-49 * (size + spread);
   return {value - error, value + error};

@@ -19,6 +19,17 @@ using Sides = std::array<Interval, kMaxDimension>;
 // largest.
 Coordinates RoundingLengths(const Complex& complex);
 
+// The least box around point(item), for each of some items.
+template <typename Items, typename Point>
+Sides BoxOfPoints(int n, const Items& items, const Point& point) {
+  Sides box = {};
+  std::fill_n(box.begin(), n, Interval{HUGE_VAL, -HUGE_VAL});
+  for (const auto& item : items) {
+    for (int a = 0; a < n; ++a) box[a] = Hull(box[a], Interval::Point(point(item)[a]));
+  }
+  return box;
+}
+
 // The least box around some vertices, widened by `margin` on each side.
 Sides BoxAround(const Complex& complex, std::span<const VertexId> ids,
                 const Coordinates& margin = {});

@@ -9,10 +9,13 @@ namespace simplexnet {
 
 Box BoundsOf(const Region& region) {
   const auto* complex = std::get_if<Complex>(&region);
-  if (complex == nullptr) return std::get<Box>(region);
-  const Sides sides = BoxAround(*complex, complex->simplices);
+  return complex == nullptr ? std::get<Box>(region) : BoundsOf(*complex);
+}
+
+Box BoundsOf(const Complex& complex) {
+  const Sides sides = BoxAround(complex, complex.simplices);
   Box box;
-  for (const Interval side : std::span(sides).first(complex->dimension)) {
+  for (const Interval side : std::span(sides).first(complex.dimension)) {
     box.lower.push_back(side.lo);
     box.upper.push_back(side.hi);
   }

@@ -15,6 +15,7 @@ using Region = std::variant<Box, Complex>;
 
 // The least box around it.
 Box BoundsOf(const Region& region);
+Box BoundsOf(const Complex& complex);
 
 // For a box, its grid of `cells`, or of one cube if that is empty. An axis with knots has the cells
 // between those instead.

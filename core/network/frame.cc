@@ -18,12 +18,7 @@ double CoordinateError(const Corners& corners, const double* inverse) {
   double largest = 0;
   for (int i = 0; i < N; ++i) {
     for (int j = 0; j < N; ++j) {
-      double product = 0, size = 0;
-      for (int a = 0; a < N; ++a) {
-        const double term = inverse[i * N + a] * (corners[j + 1][a] - corners[0][a]);
-        product += term;
-        size += std::abs(term);
-      }
+      const auto [product, size] = AlongGradient(inverse + i * N, corners[0], corners[j + 1], N);
       const double error = std::abs(product - (i == j)) + (2 * N + 2) * kRoundoff * size;
       largest = std::max(largest, std::isnan(error) ? HUGE_VAL : error);
     }

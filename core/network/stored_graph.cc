@@ -55,16 +55,6 @@ std::string MapText(const std::optional<Formula>& map) {
 
 // A file that passes its checksums may still have been forged, so nothing below trusts its sizes.
 
-bool AllBelow(const std::vector<VertexId>& ids, size_t count) {
-  return std::ranges::all_of(ids, [&](VertexId id) { return id < count; });
-}
-
-bool Fits(const Complex& complex, int n) {
-  return complex.dimension == n && !complex.simplices.empty() &&
-         complex.simplices.size() % (n + 1) == 0 && complex.vertices.size() % n == 0 &&
-         AllBelow(complex.simplices, complex.vertex_count());
-}
-
 absl::StatusOr<Formula> RestoreMap(std::string_view text, std::span<const std::string> variables,
                                    int size) {
   if (variables.size() != size) return Inconsistent();
@@ -98,14 +88,6 @@ absl::Status RestoreMaps(const GraphExtras& extras, const Spaces& spaces, int n,
 }
 
 }  // namespace
-
-bool Fits(const Space& space, int n) {
-  if (const auto* box = std::get_if<Box>(&space)) {
-    return box->lower.size() == n && box->upper.size() == n;
-  }
-  if (const auto* ball = std::get_if<Ball>(&space)) return ball->center.size() == n;
-  return Fits(std::get<Triangulation>(space).complex, n);
-}
 
 GraphSections::GraphSections(const Graph& graph)
     : extras_{graph.evaluator().lipschitz(), MapText(graph.input_map), MapText(graph.output_map)} {
@@ -143,7 +125,7 @@ absl::StatusOr<Graph> ReadGraph(SectionReader& reader, const Spaces& spaces, int
   bounds.lipschitz = extras.lipschitz;
   if (rounds) {
     if (!Fits(vertex_map.target, m) || vertex_map.images.size() != map.mesh.vertex_count() ||
-        !AllBelow(vertex_map.images, vertex_map.target.vertex_count())) {
+        std::ranges::max(vertex_map.images) >= vertex_map.target.vertex_count()) {
       return Inconsistent();
     }
     unit.vertex_map = std::move(vertex_map);

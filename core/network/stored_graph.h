@@ -37,7 +37,4 @@ class GraphSections {
 absl::StatusOr<Graph> ReadGraph(SectionReader& reader, const Spaces& spaces, int n, int m,
                                 std::optional<Rounds> rounds);
 
-// Whether a stored space has n dimensions, and no index out of range.
-bool Fits(const Space& space, int n);
-
 }  // namespace simplexnet

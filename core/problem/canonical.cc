@@ -1,12 +1,11 @@
 #include "core/problem/canonical.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <type_traits>
 
 #include "absl/strings/ascii.h"
 #include "core/domain/space.h"
+#include "core/domain/space_text.h"
 #include "core/formula/formula.h"
 #include "core/mesh/dimensions.h"
 #include "core/numeric/float_environment.h"
@@ -36,11 +35,7 @@ absl::Status CanonicalizeTolerance(Problem& problem, int outputs) {
                    "; it must be at least 0 and below 1");
   }
   if (tolerance.absolute.empty()) tolerance.absolute = {0};
-  if (tolerance.absolute.size() != 1 && tolerance.absolute.size() != outputs) {
-    return Invalid("there are ", tolerance.absolute.size(), " tolerances, but the formula has ",
-                   outputs, outputs == 1 ? " output" : " outputs",
-                   "; give one tolerance, or one for each output");
-  }
+  SN_RETURN_IF_ERROR(CheckToleranceCount(tolerance, outputs, "formula"));
   for (double& x : tolerance.absolute) {
     x += 0.0;
     if (!std::isfinite(x) || x < 0 || (x == 0 && tolerance.relative == 0)) {
@@ -112,8 +107,7 @@ absl::Status CanonicalizeMethod(Problem& problem, int outputs) {
   return absl::OkStatus();
 }
 
-absl::Status CanonicalizeVertexMap(Problem& problem, const Limits& limits) {
-  if (!problem.formula.empty()) return Invalid("give either a formula or a vertex_map, not both");
+absl::Status CanonicalizeFor(const VertexImages&, Problem& problem) {
   if (HasTolerance(problem.tolerance) || problem.rounds || problem.interpolate ||
       problem.effort != 0 || problem.method == Method::kCompact ||
       problem.subdivision != Subdivision::kBarycentric) {
@@ -138,14 +132,11 @@ absl::Status CanonicalizeVertexMap(Problem& problem, const Limits& limits) {
                      "; the target's vertices run from 0 to ", count - 1);
     }
   }
-  return Formula::Parse("0", problem.variables, limits).status();  // Checks the names.
+  return CheckVariableNames(problem.variables);
 }
 
-absl::Status CanonicalizeSampled(Problem& problem, const Limits& limits) {
+absl::Status CanonicalizeFor(const SampledFunction&, Problem& problem) {
   SampledFunction& function = *problem.sampled;
-  if (!problem.formula.empty() || !problem.vertex_map.empty()) {
-    return Invalid("a sampled function takes the place of a formula or vertex_map; give only one");
-  }
   SN_RETURN_IF_ERROR(CheckSampledName(function.name));
   if (!std::holds_alternative<Box>(problem.domain) || problem.target ||
       problem.method != Method::kAdaptive) {
@@ -163,53 +154,33 @@ absl::Status CanonicalizeSampled(Problem& problem, const Limits& limits) {
   const int outputs = static_cast<int>(problem.tolerance.absolute.size());
   SN_RETURN_IF_ERROR(CanonicalizeMethod(problem, outputs));
   SN_RETURN_IF_ERROR(CanonicalizeTolerance(problem, outputs));
-  return Formula::Parse("0", problem.variables, limits).status();  // Checks the names.
+  return CheckVariableNames(problem.variables);
 }
 
-// Writes values so that different sequences of them give different bytes.
-class Encoder {
- public:
-  static_assert(std::endian::native == std::endian::little);
-
-  template <typename... Values>
-  void Add(const Values&... values) {
-    (AddOne(values), ...);
+absl::Status CanonicalizeFor(const Formula& formula, Problem& problem) {
+  problem.formula = formula.text();
+  if (problem.target && Dimension(*problem.target) != formula.outputs()) {
+    return Invalid("the target has ", Dimension(*problem.target), " dimensions; it needs one for ",
+                   "each of the formula's ", formula.outputs(), " outputs");
   }
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  template <typename T>
-  void AddOne(const T& value) {
-    if constexpr (std::is_scalar_v<T>) {
-      bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
-    } else if constexpr (std::is_scalar_v<typename T::value_type>) {
-      AddOne(uint64_t{value.size()});
-      bytes_.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof value[0]);
-    } else {
-      AddOne(uint64_t{value.size()});
-      for (const auto& item : value) AddOne(item);
-    }
+  SN_RETURN_IF_ERROR(CanonicalizeMethod(problem, formula.outputs()));
+  if (problem.rounds) {
+    problem.tolerance = {};
+  } else {
+    SN_RETURN_IF_ERROR(CanonicalizeTolerance(problem, formula.outputs()));
   }
-  template <typename T>
-  void AddOne(const std::optional<T>& value) {
-    AddOne(value.has_value());
-    if (value) AddOne(*value);
-  }
-  void AddOne(const Box& box) { Add(box.lower, box.upper); }
-  void AddOne(const Ball& ball) { Add(ball.center, ball.radius); }
-  void AddOne(const Homeomorphism& tau) { Add(tau.variables, tau.to_complex, tau.from_complex); }
-  void AddOne(const Triangulation& mesh) {
-    Add(mesh.complex.dimension, mesh.complex.vertices, mesh.complex.simplices, mesh.homeomorphism);
-  }
-  void AddOne(const Space& space) {
-    std::visit([&](const auto& shape) { Add(uint64_t{space.index()}, shape); }, space);
-  }
-  void AddOne(const Rounds& rounds) { Add(rounds.domain, rounds.target); }
-
-  std::string bytes_;
-};
+  return absl::OkStatus();
+}
 
 }  // namespace
+
+absl::Status CheckToleranceCount(const Tolerance& tolerance, size_t outputs, const char* what) {
+  const size_t count = tolerance.absolute.size();
+  if (count == 1 || count == outputs) return absl::OkStatus();
+  return Invalid("there are ", count, " tolerances, but the ", what, " has ", outputs,
+                 outputs == 1 ? " output" : " outputs",
+                 "; give one tolerance, or one for each output");
+}
 
 absl::Status CheckSampledName(const std::string& name) {
   if (name.empty()) return Invalid("give the function a name, under which its samples are kept");
@@ -218,6 +189,19 @@ absl::Status CheckSampledName(const std::string& name) {
                    " bytes and no control characters");
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Function> FunctionOf(const Problem& problem, const std::optional<Limits>& limits) {
+  if (problem.sampled) {
+    if (problem.formula.empty() && problem.vertex_map.empty()) return *problem.sampled;
+    return Invalid("a sampled function takes the place of a formula or vertex_map; give only one");
+  }
+  if (!problem.vertex_map.empty()) {
+    if (problem.formula.empty()) return problem.vertex_map;
+    return Invalid("give either a formula or a vertex_map, not both");
+  }
+  return limits ? Formula::Parse(problem.formula, problem.variables, *limits)
+                : Formula::Restore(problem.formula, problem.variables);
 }
 
 absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
@@ -233,28 +217,9 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
     const std::vector<std::string> names = tau ? tau->variables : std::vector<std::string>();
     SN_RETURN_IF_ERROR(CanonicalizeSpace(*problem.target, "target", names, limits));
   }
-  if (problem.sampled) {
-    SN_RETURN_IF_ERROR(CanonicalizeSampled(problem, limits));
-    return problem;
-  }
-  if (!problem.vertex_map.empty()) {
-    SN_RETURN_IF_ERROR(CanonicalizeVertexMap(problem, limits));
-    return problem;
-  }
-
-  SN_ASSIGN_OR_RETURN(const Formula formula,
-                      Formula::Parse(problem.formula, problem.variables, limits));
-  problem.formula = formula.text();
-  if (problem.target && Dimension(*problem.target) != formula.outputs()) {
-    return Invalid("the target has ", Dimension(*problem.target), " dimensions; it needs one for ",
-                   "each of the formula's ", formula.outputs(), " outputs");
-  }
-  SN_RETURN_IF_ERROR(CanonicalizeMethod(problem, formula.outputs()));
-  if (problem.rounds) {
-    problem.tolerance = {};
-  } else {
-    SN_RETURN_IF_ERROR(CanonicalizeTolerance(problem, formula.outputs()));
-  }
+  SN_ASSIGN_OR_RETURN(const Function function, FunctionOf(problem, limits));
+  SN_RETURN_IF_ERROR(
+      std::visit([&](const auto& kind) { return CanonicalizeFor(kind, problem); }, function));
   return problem;
 }
 
@@ -264,7 +229,9 @@ std::string NetworkId(const Problem& canonical) {
   Encoder encoder;
   encoder.Add(p.builder_version, p.formula, p.variables, p.domain, p.tolerance.absolute,
               p.tolerance.relative, p.tolerance.side, p.method, p.interpolate, p.effort, p.target,
-              p.subdivision, p.rounds, p.vertex_map);
+              p.subdivision, p.rounds.has_value());
+  if (p.rounds) encoder.Add(p.rounds->domain, p.rounds->target);
+  encoder.Add(p.vertex_map);
   if (const auto& f = p.sampled)
     encoder.Add(f->name, f->lipschitz, f->curvature, f->noise, f->digest);
   return Sha256().Add(encoder.bytes()).Finish().substr(0, 32);

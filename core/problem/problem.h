@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 #include "core/domain/space.h"
-#include "core/formula/sampled_function.h"
+#include "core/formula/function.h"
 #include "core/formula/table.h"
 #include "core/network/vertex_map.h"
 #include "core/proof/tolerance.h"
@@ -33,8 +33,7 @@ struct Problem {
   std::optional<Space> target;
   Subdivision subdivision = Subdivision::kBarycentric;  // For kSimplicial.
   std::optional<Rounds> rounds;                         // For kSimplicial, in place of a tolerance.
-  // In place of a formula: for each vertex of the domain's complex, one of the target's.
-  std::vector<VertexId> vertex_map;
+  VertexImages vertex_map;                              // In place of a formula.
   std::optional<SampledFunction> sampled;  // In place of a formula, for BuildFromSamples.
   std::vector<Table> tables = {};          // That the formula may call.
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/formula/sampled_function.h"
+#include "core/formula/function.h"
 #include "core/proof/claim.h"
 #include "core/proof/star_proof.h"
 

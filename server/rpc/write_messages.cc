@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "core/export/forward_bound.h"
+#include "core/proof/exports/forward_bound.h"
 #include "server/rpc/messages.h"
 
 namespace simplexnet {

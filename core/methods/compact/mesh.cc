@@ -1,4 +1,5 @@
 #include "core/methods/compact/mesh.h"
+#include "core/mesh/geometry.h"
 
 #include <algorithm>
 #include <cmath>
@@ -24,12 +25,8 @@ double Mesh::WorstError() const { return std::ranges::max(cells, {}, &Cell::erro
 
 Bounds Mesh::BoundingBox() const {
   Bounds bounds{vertices[0].x, vertices[0].x};
-  for (const Vertex& vertex : vertices) {
-    for (int k = 0; k < dimension; ++k) {
-      bounds.lower[k] = std::min(bounds.lower[k], vertex.x[k]);
-      bounds.upper[k] = std::max(bounds.upper[k], vertex.x[k]);
-    }
-  }
+  const Sides box = BoxOfPoints(dimension, vertices, [](const Vertex& v) { return v.x.data(); });
+  for (int k = 0; k < dimension; ++k) bounds.lower[k] = box[k].lo, bounds.upper[k] = box[k].hi;
   return bounds;
 }
 

@@ -7,6 +7,7 @@
 #include "core/domain/space.h"
 #include "core/methods/refinement.h"
 #include "core/numeric/float_environment.h"
+#include "core/problem/canonical.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -68,11 +69,7 @@ absl::Status BlackBox::Accept(std::span<const double> values, size_t count) {
   }
   samples_.Answer(values, m);
 
-  const size_t tolerances = problem_.tolerance.absolute.size();
-  if (tolerances != 1 && tolerances != m) {
-    return Invalid("there are ", tolerances, " tolerances, but the function has ", m,
-                   m == 1 ? " output" : " outputs", "; give one tolerance, or one for each output");
-  }
+  SN_RETURN_IF_ERROR(CheckToleranceCount(problem_.tolerance, m, "function"));
   if (first == 0) {
     budget_.emplace(problem_.tolerance, outputs(), problem_.interpolate, Budget::kFirstReserve);
   }

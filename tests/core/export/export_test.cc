@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "core/build/weights_size.h"
-#include "core/export/description.h"
+#include "core/export/document/description.h"
 #include "core/mesh/lattice.h"
 #include "tests/support/forgery.h"
 

@@ -1,4 +1,4 @@
-#include "core/export/plane_tree.h"
+#include "core/export/document/plane_tree.h"
 
 #include <gtest/gtest.h>
 

@@ -19,7 +19,7 @@ using ::testing::IsNan;
 constexpr double kAny = NAN;
 
 std::unique_ptr<Evaluator> Make(const Lattice& lattice, Complex mesh, int outputs,
-                                const Function& f) {
+                                const VertexFunction& f) {
   return Evaluator::OnLattice(Sample(std::move(mesh), outputs, f, &lattice), lattice).value();
 }
 

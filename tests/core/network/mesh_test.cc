@@ -45,7 +45,7 @@ Complex LShape() {
   return mesh;
 }
 
-std::unique_ptr<Evaluator> Make(Complex mesh, int outputs, const Function& f) {
+std::unique_ptr<Evaluator> Make(Complex mesh, int outputs, const VertexFunction& f) {
   return Evaluator::OnMesh(Sample(std::move(mesh), outputs, f)).value();
 }
 

@@ -101,7 +101,7 @@ double Uniform(Random& random, double lower, double upper) {
   return lower + (upper - lower) * (random() >> 11) * 0x1p-53;
 }
 
-Function Noise(Random& random) {
+VertexFunction Noise(Random& random) {
   return [&random](std::span<const double>, int) { return Uniform(random, -1, 1); };
 }
 
@@ -124,7 +124,7 @@ std::function<bool(const Complex&, size_t)> Around(std::vector<double> point) {
   };
 }
 
-PiecewiseLinear Sample(Complex mesh, int outputs, const Function& f, const Lattice* lattice) {
+PiecewiseLinear Sample(Complex mesh, int outputs, const VertexFunction& f, const Lattice* lattice) {
   std::vector<double> values, x(mesh.dimension);
   for (size_t v = 0; v < mesh.vertex_count(); ++v) {
     for (int a = 0; a < mesh.dimension; ++a) {

@@ -11,13 +11,13 @@
 
 namespace simplexnet {
 
-using Function = std::function<double(std::span<const double> point, int output)>;
+using VertexFunction = std::function<double(std::span<const double> point, int output)>;
 using Random = std::mt19937_64;
 
 double Uniform(Random& random, double lower = 0, double upper = 1);
 
 // Rough values, so that a wrong simplex or table entry shows.
-Function Noise(Random& random);
+VertexFunction Noise(Random& random);
 
 // A grid in lattice coordinates after `rounds` of bisecting the simplices that `split` picks.
 Complex Bisected(const std::vector<uint32_t>& cells, int rounds,
@@ -27,7 +27,7 @@ Complex Bisected(const std::vector<uint32_t>& cells, int rounds,
 std::function<bool(const Complex&, size_t)> Around(std::vector<double> point);
 
 // Gives each vertex f's value at its real place.
-PiecewiseLinear Sample(Complex mesh, int outputs, const Function& f,
+PiecewiseLinear Sample(Complex mesh, int outputs, const VertexFunction& f,
                        const Lattice* lattice = nullptr);
 
 // Points inside simplices, on their faces and at their vertices, each also nudged by rounding.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/build/network.h"
+#include "core/export/document/sections.h"
+#include "core/proof/exports/arithmetic.h"
+
+namespace simplexnet::exports {
+
+// Refuses a network that would give gigabytes of text, which no compiler or solver reads. `file` is
+// the format's name in the message.
+absl::Status CheckTextSize(const Network& network, const char* file);
+
+absl::StatusOr<Document> SafetensorsDocument(const Network& network);
+absl::StatusOr<Document> OnnxDocument(const Network& network);
+absl::StatusOr<Document> CDocument(const Network& network, const std::string& prefix,
+                                   Arithmetic arithmetic);
+absl::StatusOr<Document> LpDocument(const Network& network, const std::string& prefix);
+
+}  // namespace simplexnet::exports

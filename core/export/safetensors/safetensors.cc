@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "core/export/document/description.h"
+#include "core/export/document/formats.h"
+#include "core/export/safetensors/second_layer.h"
+#include "core/proof/exports/forward_bound.h"
+#include "core/proof/exports/maps.h"
+#include "core/status_macros.h"
+
+namespace simplexnet::exports {
+namespace {
+
+constexpr char kOutside[] =
+    "extends the simplex whose smallest coordinate is largest, with no bound";
+
+struct Tensor {
+  const char* name;
+  const char* type;
+  std::vector<int64_t> shape;
+  Section data;
+};
+
+Section FirstWeights(const Complex& mesh) {
+  return BinaryRows<double>(mesh.simplex_count(), (mesh.dimension + 1) * mesh.dimension,
+                            [&mesh](int64_t s, double* to) { BarycentricGradients(mesh, s, to); });
+}
+
+Section FirstBiases(const Complex& mesh) {
+  const int n = mesh.dimension;
+  return BinaryRows<double>(mesh.simplex_count(), n + 1, [&mesh, n](int64_t s, double* to) {
+    Gradients gradients;
+    BarycentricGradients(mesh, s, gradients.data());
+    const std::span<const double> origin = mesh.vertex(mesh.simplex(s)[0]);
+    for (int i = 0; i <= n; ++i) {
+      double bias = i == 0;
+      for (int a = 0; a < n; ++a) bias -= gradients[i * n + a] * origin[a];
+      to[i] = bias;
+    }
+  });
+}
+
+// Each entry of the computed W1 x + b1 is within fixed + growth * d of the barycentric coordinate,
+// where d is the sum of the coordinates' negative parts.
+struct FirstLayerError {
+  double fixed = 0, growth = 0;
+
+  // The bias is a sum of n + 1 terms, and the layer adds it to n more. A point with a given d has
+  // ||l||_1 = 1 + 2 d, and lies within d * extent of the simplex.
+  explicit FirstLayerError(const Frame& frame) {
+    const int n = frame.dimension();
+    double size = 0, spread = 0;
+    for (int a = 0; a < n; ++a) {
+      size += frame.Steepness(a) / 2 * frame.magnitude()[a];
+      spread += frame.Steepness(a) / 2 * frame.extent()[a];
+    }
+    // The gradients sum to 0, so none exceeds half the sum of their magnitudes.
+    fixed = frame.residual() + kDouble.Gamma(n + 1) * (3 * size + 2);
+    growth = 2 * frame.residual() + kDouble.Gamma(n + 1) * spread;
+  }
+};
+
+absl::StatusOr<ForwardBounds> Bound(const Network& network, const SecondLayer& second) {
+  const PiecewiseLinear& map = network.map();
+  const int n = network.inputs(), m = network.outputs();
+  const Leeway shift = InputShift(network, kDouble);
+  // The block of the simplex that holds x, or that x is within `shift` of, has no entry below -dip.
+  // So the chosen block has none.
+  const double dip = MaxOverSimplices(map.mesh, 1, [&](const Frame& frame, PerOutput& out) {
+    const FirstLayerError first(frame);
+    double off = 0;  // Bounds d.
+    for (int a = 0; a < n; ++a) off += frame.Steepness(a) / 2 * shift.absolute[a];
+    out[0] = off + first.fixed + first.growth * off;
+  })[0];
+  return BoundForwardError(network, kDouble, [&](const Frame& frame, Miss& miss) {
+    const FirstLayerError first(frame);
+    const double overshoot = frame.Overshoot(dip + first.fixed, first.growth);
+    double stray = (n + 1) * (first.fixed + first.growth * overshoot);  // ||y - l||_1
+    const double norm = 1 + 2 * overshoot + stray;                      // ||y||_1
+    // Some block of z holds all of y, so the entries that the chosen one lacks sum to at most the
+    // rounding of two sums. None of them is below -dip.
+    if (second.gated) stray += 2 * kDouble.Gamma(n + m) * norm + 2 * n * dip;
+    for (int a = 0; a < n; ++a) miss.reach[a] = overshoot * frame.extent()[a] + shift.absolute[a];
+    for (int j = 0; j < m; ++j) {
+      miss.value[j] =
+          stray * frame.Peak(map, j) + overshoot * frame.Range(map, j) + norm * second.error[j];
+    }
+  });
+}
+
+std::string Header(const Description& description, const std::vector<Tensor>& tensors) {
+  nlohmann::ordered_json json;
+  for (const auto& [key, value] : description) json["__metadata__"][key] = value;
+  int64_t offset = 0;
+  for (const Tensor& tensor : tensors) {
+    json[tensor.name] = {{"dtype", tensor.type},
+                         {"shape", tensor.shape},
+                         {"data_offsets", {offset, offset + tensor.data.bytes()}}};
+    offset += tensor.data.bytes();
+  }
+  std::string text = json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  text.resize((text.size() + 7) / 8 * 8, ' ');  // Aligns the tensors for those who map the file.
+  std::string header;
+  AppendBinary<uint64_t>(std::array{uint64_t{text.size()}}, header);
+  return header + text;
+}
+
+}  // namespace
+
+absl::StatusOr<Document> SafetensorsDocument(const Network& network) {
+  const PiecewiseLinear& map = network.map();
+  const Complex& mesh = map.mesh;
+  const int64_t n = mesh.dimension, m = map.outputs;
+  const auto k = static_cast<int64_t>(mesh.simplex_count());
+  const auto v = static_cast<int64_t>(mesh.vertex_count());
+  const SecondLayer second = MakeSecondLayer(network);
+  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds, Bound(network, second));
+
+  std::vector<Tensor> tensors = {
+      {"layer1.weight", "F64", {k * (n + 1), n}, FirstWeights(mesh)},
+      {"layer1.bias", "F64", {k * (n + 1)}, FirstBiases(mesh)},
+      {"layer2.weight", "F64", {second.weights.items}, second.weights},
+      {"layer2.indices", "I64", {second.indices.items}, second.indices},
+      {"layer2.indptr", "I64", {second.rows + 1}, second.row_starts},
+      {"layer3.weight", "F64", {m, second.rows}, second.third_layer},
+      {"mesh.vertices", "F64", {v, n}, BinaryArray<double>(mesh.vertices)},
+      {"mesh.simplices", "I64", {k, n + 1}, BinaryArray<int64_t>(mesh.simplices)},
+      {"mesh.values", "F64", {v, m}, BinaryArray<double>(map.values)}};
+  Document document{{Literal(Header(Describe(network, bounds, kOutside), tensors))}, bounds};
+  for (Tensor& tensor : tensors) document.sections.push_back(std::move(tensor.data));
+  return document;
+}
+
+}  // namespace simplexnet::exports
