@@ -35,6 +35,27 @@ struct Encloser::State {
     return *machine;
   }
 
+  // Copies each output's `entries` derivatives from the place that `part` gives.
+  bool ReadJets(std::span<const Interval> box, std::span<Interval> values,
+                const Rough* (Jets::*part)(int) const, int entries,
+                std::span<Interval> derivatives) {
+    const std::vector<int>& outputs = compiled->program.outputs;
+    Machine<Jets>& machine = Get(jets);
+    bool smooth = false;
+    machine.Explore({box}, [&] {
+      smooth = true;
+      for (size_t k = 0; k < outputs.size(); ++k) {
+        values[k] = machine.range(outputs[k]);
+        const Rough* row = (machine.model().*part)(outputs[k]);
+        for (int e = 0; e < entries; ++e) {
+          derivatives[k * entries + e] = row[e].interval();
+          smooth &= derivatives[k * entries + e].finite();
+        }
+      }
+    });
+    return smooth;
+  }
+
   std::shared_ptr<const Compiled> compiled;
   std::optional<Machine<RangesOnly>> ranges;
   std::optional<Machine<Jets>> jets;
@@ -71,22 +92,14 @@ Verdict Encloser::Values(std::span<const Interval> box, std::span<Interval> valu
 
 bool Encloser::Hessians(std::span<const Interval> box, std::span<Interval> values,
                         std::span<Interval> hessians) {
-  const Program& program = state_->compiled->program;
-  Machine<Jets>& machine = state_->Get(state_->jets);
-  const int entries = EdgeCount(program.inputs);
-  bool smooth = false;
-  machine.Explore({box}, [&] {
-    smooth = true;
-    for (size_t k = 0; k < program.outputs.size(); ++k) {
-      values[k] = machine.range(program.outputs[k]);
-      const Rough* hessian = machine.model().hessian(program.outputs[k]);
-      for (int e = 0; e < entries; ++e) {
-        hessians[k * entries + e] = hessian[e].interval();
-        smooth &= hessians[k * entries + e].finite();
-      }
-    }
-  });
-  return smooth;
+  const int entries = EdgeCount(state_->compiled->program.inputs);
+  return state_->ReadJets(box, values, &Jets::hessian, entries, hessians);
+}
+
+bool Encloser::Gradients(std::span<const Interval> box, std::span<Interval> values,
+                         std::span<Interval> gradients) {
+  return state_->ReadJets(box, values, &Jets::gradient, state_->compiled->program.inputs,
+                          gradients);
 }
 
 Verdict Encloser::Forms(std::span<const Interval> vertices,

@@ -65,6 +65,10 @@ class Encloser {
   bool Hessians(std::span<const Interval> box, std::span<Interval> values,
                 std::span<Interval> hessians);
 
+  // The same for the gradients, [outputs, n].
+  bool Gradients(std::span<const Interval> box, std::span<Interval> values,
+                 std::span<Interval> gradients);
+
   // Forms of the outputs on any simplex whose vertices lie in `vertices`, [n + 1, n]. Where a
   // condition or a step is undecided, `visit` is called once per branch, and at every point the
   // formula equals one of the branches.

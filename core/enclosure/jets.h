@@ -19,6 +19,7 @@ class Jets : public Coefficients {
   Jets(int slots, int n, std::span<const Interval> ranges)
       : Coefficients(slots, n + EdgeCount(n)), n_(n), ranges_(ranges) {}
 
+  const Rough* gradient(int slot) const { return row(slot); }
   const Rough* hessian(int slot) const { return row(slot) + n_; }
 
   Interval Input(int out, int axis, const Region& box) {
