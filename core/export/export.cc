@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "core/build/serialization.h"
 #include "core/export/document/formats.h"
 #include "core/export/tolerance.h"
 #include "core/numeric/float_environment.h"
@@ -95,6 +96,21 @@ class DocumentExport : public Export, public std::enable_shared_from_this<Docume
   ToleranceUse use_;
 };
 
+absl::StatusOr<Document> StoredDocument(const Network& network) {
+  const auto file = std::make_shared<std::string>();
+  file->reserve(SerializedSize(network));
+  SN_RETURN_IF_ERROR(WriteNetwork(network, "", [&](std::string_view bytes) {
+    file->append(bytes);
+    return absl::OkStatus();
+  }));
+  Document document{{{std::ssize(*file), 1, [file](int64_t first, int64_t last, std::string& out) {
+                        out.append(*file, first, last - first);
+                      }}}};
+  document.bounds.total = network.certificate.error_bounds;
+  if (document.bounds.total.empty()) document.bounds.total = {0};
+  return document;
+}
+
 // C++ reserves every name with two underscores in a row.
 absl::StatusOr<Document> MakeDocument(const Network& network, const ExportOptions& options) {
   std::string prefix = options.prefix.empty() ? "net" : options.prefix;
@@ -114,6 +130,8 @@ absl::StatusOr<Document> MakeDocument(const Network& network, const ExportOption
       return CDocument(network, prefix, kDouble);
     case Format::kCFloat:
       return CDocument(network, prefix, kFloat);
+    case Format::kStored:
+      return StoredDocument(network);
     case Format::kLp:
       return LpDocument(network, prefix);
   }
@@ -141,6 +159,10 @@ absl::StatusOr<std::shared_ptr<const Export>> Export::Create(std::shared_ptr<con
                                                              const ExportOptions& options) {
   return FloatEnvironment::WithTasks([&]() -> absl::StatusOr<std::shared_ptr<const Export>> {
     SN_ASSIGN_OR_RETURN(Document document, MakeDocument(*network, options));
+    if (options.format == Format::kStored) {  // It is the network itself, with no further rounding.
+      return std::make_shared<DocumentExport>(std::move(network), std::move(document),
+                                              ToleranceUse{});
+    }
     ToleranceUse use = UseOfTolerance(*network, document.bounds);
     if (!options.as_built && Retreat::IsNeeded(*network, document.bounds)) {
       SN_ASSIGN_OR_RETURN(const Retreat retreat, Retreat::Create(*network, document.bounds));

@@ -12,7 +12,7 @@
 
 namespace simplexnet {
 
-enum class Format { kSafetensors, kOnnx, kCDouble, kCFloat, kLp };
+enum class Format { kSafetensors, kOnnx, kCDouble, kCFloat, kLp, kStored };
 
 struct ExportOptions {
   Format format = Format::kSafetensors;

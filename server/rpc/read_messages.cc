@@ -129,6 +129,7 @@ absl::StatusOr<Problem> ReadProblem(const v1::BuildNetworkRequest& request) {
 }
 
 absl::StatusOr<ExportOptions> ReadExportOptions(const v1::DownloadWeightsRequest& request) {
+  if (request.format() == v1::FORMAT_STORED) return ExportOptions{Format::kStored};
   SN_ASSIGN_OR_RETURN(const Format format,
                       ReadEnum("format", request.format(),
                                {Format::kSafetensors, Format::kSafetensors, Format::kOnnx,
