@@ -123,17 +123,17 @@ absl::StatusOr<Document> MakeDocument(const Network& network, const ExportOption
   if (prefix.back() != '_') prefix += '_';
   switch (options.format) {
     case Format::kSafetensors:
-      return SafetensorsDocument(network);
+      return SafetensorsDocument(network, options.interrupt);
     case Format::kOnnx:
-      return OnnxDocument(network);
+      return OnnxDocument(network, options.interrupt);
     case Format::kCDouble:
-      return CDocument(network, prefix, kDouble);
+      return CDocument(network, prefix, kDouble, options.interrupt);
     case Format::kCFloat:
-      return CDocument(network, prefix, kFloat);
+      return CDocument(network, prefix, kFloat, options.interrupt);
     case Format::kStored:
       return StoredDocument(network);
     case Format::kLp:
-      return LpDocument(network, prefix);
+      return LpDocument(network, prefix, options.interrupt);
   }
   return absl::InvalidArgumentError("unknown file format");
 }
@@ -157,7 +157,7 @@ bool IsValidPrefix(const std::string& prefix) {
 
 absl::StatusOr<std::shared_ptr<const Export>> Export::Create(std::shared_ptr<const Network> network,
                                                              const ExportOptions& options) {
-  return FloatEnvironment::WithTasks([&]() -> absl::StatusOr<std::shared_ptr<const Export>> {
+  auto file = FloatEnvironment::WithTasks([&]() -> absl::StatusOr<std::shared_ptr<const Export>> {
     SN_ASSIGN_OR_RETURN(Document document, MakeDocument(*network, options));
     if (options.format == Format::kStored) {  // It is the network itself, with no further rounding.
       return std::make_shared<DocumentExport>(std::move(network), std::move(document),
@@ -165,13 +165,16 @@ absl::StatusOr<std::shared_ptr<const Export>> Export::Create(std::shared_ptr<con
     }
     ToleranceUse use = UseOfTolerance(*network, document.bounds);
     if (!options.as_built && Retreat::IsNeeded(*network, document.bounds)) {
-      SN_ASSIGN_OR_RETURN(const Retreat retreat, Retreat::Create(*network, document.bounds));
+      SN_ASSIGN_OR_RETURN(const Retreat retreat,
+                          Retreat::Create(*network, document.bounds, options.interrupt));
       network = retreat.network();
       SN_ASSIGN_OR_RETURN(document, MakeDocument(*network, options));
       use = retreat.UseOfTolerance(document.bounds);
     }
     return std::make_shared<DocumentExport>(std::move(network), std::move(document), use);
   });
+  SN_RETURN_IF_ERROR(Poll(options.interrupt));
+  return file;
 }
 
 }  // namespace simplexnet

@@ -30,26 +30,29 @@ double RoundingShare(const Tolerance& tolerance, const ForwardBounds& bounds) {
 }
 
 // Per output, the largest share of the tolerance by which the values of `moved` differ.
-std::vector<double> SharesMoved(const Network& network, const std::vector<double>& moved) {
+std::vector<double> SharesMoved(const Network& network, const std::vector<double>& moved,
+                                const Interrupt& interrupt) {
   const PiecewiseLinear& map = network.map();
-  return MaxOverSimplices(map.mesh, map.outputs, [&](const Frame& frame, PerOutput& out) {
-    for (int j = 0; j < map.outputs; ++j) {
-      out[j] = 0;
-      for (int i = 0; i <= frame.dimension(); ++i) {
-        const size_t at = size_t{frame.id(i)} * map.outputs + j;
-        Raise(out[j], std::abs(moved[at] - map.values[at]));
-      }
-    }
-    DivideByTolerance(network, frame, out);
-  });
+  return MaxOverSimplices(map.mesh, map.outputs, interrupt,
+                          [&](const Frame& frame, PerOutput& out) {
+                            for (int j = 0; j < map.outputs; ++j) {
+                              out[j] = 0;
+                              for (int i = 0; i <= frame.dimension(); ++i) {
+                                const size_t at = size_t{frame.id(i)} * map.outputs + j;
+                                Raise(out[j], std::abs(moved[at] - map.values[at]));
+                              }
+                            }
+                            DivideByTolerance(network, frame, out);
+                          });
 }
 
 // Keeps the lattice where the vertices give it back, since its header is far smaller.
 absl::StatusOr<std::unique_ptr<Evaluator>> WithValues(const Evaluator& evaluator,
-                                                      std::vector<double> values) {
+                                                      std::vector<double> values,
+                                                      const Interrupt& interrupt) {
   PiecewiseLinear map{evaluator.map().mesh, evaluator.map().outputs, std::move(values)};
   const Bricks* bricks = evaluator.bricks();
-  if (bricks == nullptr) return Evaluator::OnMesh(std::move(map));
+  if (bricks == nullptr) return Evaluator::OnMesh(std::move(map), interrupt);
   const Lattice& lattice = bricks->lattice;
   std::vector<double> places = map.mesh.vertices;
   for (size_t i = 0; i < places.size(); ++i) {
@@ -59,11 +62,11 @@ absl::StatusOr<std::unique_ptr<Evaluator>> WithValues(const Evaluator& evaluator
     const int level = t > 0 ? std::min(bricks->deepest, kLatticeBits - std::ilogb(t)) : 0;
     places[i] = std::ldexp(std::round(std::ldexp(t, level)), -level);
     if (lattice.ToReal(a, places[i]) != map.mesh.vertices[i]) {
-      return Evaluator::OnMesh(std::move(map));
+      return Evaluator::OnMesh(std::move(map), interrupt);
     }
   }
   map.mesh.vertices = std::move(places);
-  return Evaluator::OnLattice(std::move(map), lattice);
+  return Evaluator::OnLattice(std::move(map), lattice, interrupt);
 }
 
 }  // namespace
@@ -89,7 +92,8 @@ bool Retreat::IsNeeded(const Network& network, const ForwardBounds& bounds) {
 // DivideByTolerance divides by in any simplex at the vertex. If the move is the same everywhere, it
 // has to cover the new file's rounding. If not, it is known only in the simplex that answers, and
 // also has to cover how the old network changes between there and the point.
-absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBounds& bounds) {
+absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBounds& bounds,
+                                        const Interrupt& interrupt) {
   const Tolerance& tolerance = network.problem.tolerance;
   const PiecewiseLinear& map = network.map();
   const int m = map.outputs;
@@ -108,13 +112,13 @@ absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBou
   }
 
   auto moved = std::make_shared<Network>(network);
-  const std::vector<double> shares = SharesMoved(network, values);
+  const std::vector<double> shares = SharesMoved(network, values, interrupt);
   moved->certificate = network.certificate.OfMovedValues(map.values, values, m);
   for (int g = 0; g < std::ssize(tolerance.absolute); ++g) {
     Raise(retreat.costs_, kShareOutward * Norm(GroupOf(tolerance, shares, g)));
   }
   SN_ASSIGN_OR_RETURN(moved->units[0].evaluator,
-                      WithValues(network.evaluator(), std::move(values)));
+                      WithValues(network.evaluator(), std::move(values), interrupt));
   retreat.network_ = std::move(moved);
   return retreat;
 }

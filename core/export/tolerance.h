@@ -23,7 +23,8 @@ class Retreat {
  public:
   // `bounds` are those of the file of `network` itself.
   static bool IsNeeded(const Network& network, const ForwardBounds& bounds);
-  static absl::StatusOr<Retreat> Create(const Network& network, const ForwardBounds& bounds);
+  static absl::StatusOr<Retreat> Create(const Network& network, const ForwardBounds& bounds,
+                                        const Interrupt& interrupt);
 
   const std::shared_ptr<const Network>& network() const { return network_; }
 

@@ -16,12 +16,13 @@ struct CBody {
 };
 
 // For any mesh: the search of a PlaneTree.
-absl::StatusOr<CBody> CTreeBody(const Network& network, const CText& c, const PieceFormat& format);
+absl::StatusOr<CBody> CTreeBody(const Network& network, const CText& c, const PieceFormat& format,
+                                const Interrupt& interrupt);
 
 // For a bisected box, if the arithmetic can index its grid: the evaluator's bricks, which are far
 // smaller and faster. The format must clamp.
 bool HasCBricks(const Network& network, Arithmetic arithmetic);
-absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c,
-                                  const PieceFormat& format);
+absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c, const PieceFormat& format,
+                                  const Interrupt& interrupt);
 
 }  // namespace simplexnet::exports

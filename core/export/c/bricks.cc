@@ -179,14 +179,14 @@ bool HasCBricks(const Network& network, Arithmetic arithmetic) {
   return true;
 }
 
-absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c,
-                                  const PieceFormat& format) {
+absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c, const PieceFormat& format,
+                                  const Interrupt& interrupt) {
   const Bricks& bricks = *network.evaluator().bricks();
   const std::vector<double> local = network.problem.tolerance.relative > 0
                                         ? network.evaluator().LocalRounding()
                                         : std::vector<double>();
   CBody body;
-  SN_ASSIGN_OR_RETURN(body.bounds, BoundForwardError(network, format.arithmetic,
+  SN_ASSIGN_OR_RETURN(body.bounds, BoundForwardError(network, format.arithmetic, interrupt,
                                                      [&](const Frame& frame, Miss& miss) {
                                                        Bound(network, format, local, frame, miss);
                                                      }));

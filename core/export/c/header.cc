@@ -168,7 +168,7 @@ std::string Closing(const Network& network, Arithmetic arithmetic, const std::st
 }  // namespace
 
 absl::StatusOr<Document> CDocument(const Network& network, const std::string& prefix,
-                                   Arithmetic arithmetic) {
+                                   Arithmetic arithmetic, const Interrupt& interrupt) {
   if (arithmetic.single) SN_RETURN_IF_ERROR(CheckMappedSpacesInFloat(network));
   const CText c(network, prefix, arithmetic);
   const PieceFormat format{.arithmetic = arithmetic,
@@ -178,8 +178,8 @@ absl::StatusOr<Document> CDocument(const Network& network, const std::string& pr
   SN_ASSIGN_OR_RETURN(const std::string clamp,
                       format.clamps ? Clamp(network, c, format.shift) : std::string());
   SN_ASSIGN_OR_RETURN(const CBody body, format.clamps&& HasCBricks(network, arithmetic)
-                                            ? CBricksBody(network, c, format)
-                                            : CTreeBody(network, c, format));
+                                            ? CBricksBody(network, c, format, interrupt)
+                                            : CTreeBody(network, c, format, interrupt));
   Document document{{Literal(Opening(network, c, body.bounds))}, body.bounds};
   document.sections.insert(document.sections.end(), body.sections.begin(), body.sections.end());
   document.sections.push_back(Literal(c.Expand(Closing(network, arithmetic, clamp))));

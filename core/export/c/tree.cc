@@ -84,14 +84,15 @@ std::string PieceEntry(const Piece& piece, int n, int m, const CText& c) {
 
 }  // namespace
 
-absl::StatusOr<CBody> CTreeBody(const Network& network, const CText& c, const PieceFormat& format) {
+absl::StatusOr<CBody> CTreeBody(const Network& network, const CText& c, const PieceFormat& format,
+                                const Interrupt& interrupt) {
   SN_RETURN_IF_ERROR(CheckTextSize(network, "a C header of such a mesh"));
   const PiecewiseLinear& map = network.map();
   const int n = network.inputs();
   const size_t k = map.mesh.simplex_count();
   CBody body;
-  SN_ASSIGN_OR_RETURN(body.bounds, BoundPieces(network, format));
-  PlaneTree built = PlaneTree::Build(map.mesh, c.arithmetic(), format.leeway());
+  SN_ASSIGN_OR_RETURN(body.bounds, BoundPieces(network, format, interrupt));
+  PlaneTree built = PlaneTree::Build(map.mesh, c.arithmetic(), format.leeway(), interrupt);
   built.splits.emplace_back();  // C has no empty array, which a single simplex would give.
   built.normals.resize(k * n);
   const auto tree = std::make_shared<const PlaneTree>(std::move(built));

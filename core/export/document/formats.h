@@ -13,10 +13,12 @@ namespace simplexnet::exports {
 // the format's name in the message.
 absl::Status CheckTextSize(const Network& network, const char* file);
 
-absl::StatusOr<Document> SafetensorsDocument(const Network& network);
-absl::StatusOr<Document> OnnxDocument(const Network& network);
+// What these return is of no use once `interrupt` has given an error.
+absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Interrupt& interrupt);
+absl::StatusOr<Document> OnnxDocument(const Network& network, const Interrupt& interrupt);
 absl::StatusOr<Document> CDocument(const Network& network, const std::string& prefix,
-                                   Arithmetic arithmetic);
-absl::StatusOr<Document> LpDocument(const Network& network, const std::string& prefix);
+                                   Arithmetic arithmetic, const Interrupt& interrupt);
+absl::StatusOr<Document> LpDocument(const Network& network, const std::string& prefix,
+                                    const Interrupt& interrupt);
 
 }  // namespace simplexnet::exports

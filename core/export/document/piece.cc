@@ -99,10 +99,11 @@ void Piece::Bound(Miss& miss) const {
   }
 }
 
-absl::StatusOr<ForwardBounds> BoundPieces(const Network& network, const PieceFormat& format) {
-  return BoundForwardError(network, format.arithmetic, [&](const Frame& frame, Miss& miss) {
-    Piece(network.map(), frame, format).Bound(miss);
-  });
+absl::StatusOr<ForwardBounds> BoundPieces(const Network& network, const PieceFormat& format,
+                                          const Interrupt& interrupt) {
+  return BoundForwardError(
+      network, format.arithmetic, interrupt,
+      [&](const Frame& frame, Miss& miss) { Piece(network.map(), frame, format).Bound(miss); });
 }
 
 }  // namespace simplexnet::exports

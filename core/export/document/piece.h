@@ -54,6 +54,7 @@ class Piece {
   PerAxis origin_{};
 };
 
-absl::StatusOr<ForwardBounds> BoundPieces(const Network& network, const PieceFormat& format);
+absl::StatusOr<ForwardBounds> BoundPieces(const Network& network, const PieceFormat& format,
+                                          const Interrupt& interrupt);
 
 }  // namespace simplexnet::exports

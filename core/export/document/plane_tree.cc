@@ -14,6 +14,7 @@ namespace {
 constexpr size_t kSampleSize = 48;   // Simplices on which a normal is tried.
 constexpr size_t kFacetSources = 6;  // Simplices whose facets give normals to try.
 constexpr size_t kParallelSize = 4096;
+constexpr size_t kPolledSize = 256;  // A smaller subtree takes milliseconds at most.
 
 // A simplex seen along a normal.
 struct Shadow {
@@ -26,10 +27,22 @@ struct Cut {
   double cost = kUnbounded;
 };
 
+void Sort(std::span<Shadow> shadows, const Interrupt& interrupt) {
+  const auto key = [](const Shadow& s) { return std::tuple(s.center, s.simplex); };
+  if (shadows.size() <= kStepsPerPoll) {
+    std::ranges::sort(shadows, {}, key);
+  } else if (Poll(interrupt).ok()) {
+    const size_t half = shadows.size() / 2;
+    std::ranges::nth_element(shadows, shadows.begin() + half, {}, key);
+    Sort(shadows.first(half), interrupt);
+    Sort(shadows.subspan(half), interrupt);
+  }
+}
+
 // Sorts the shadows, and cuts their middle third where the sides overlap least. The cost is the
 // share of the simplices in the overlap, with a small charge for imbalance.
-Cut BestCut(std::span<Shadow> shadows, std::vector<double>& bottoms) {
-  std::ranges::sort(shadows, {}, [](const Shadow& s) { return std::tuple(s.center, s.simplex); });
+Cut BestCut(std::span<Shadow> shadows, std::vector<double>& bottoms, const Interrupt& interrupt) {
+  Sort(shadows, interrupt);
   const size_t count = shadows.size(), margin = std::max<size_t>(1, (count + 1) / 3);
   bottoms.assign(count + 1, kUnbounded);
   for (size_t i = count; i-- > 0;) bottoms[i] = std::min(bottoms[i + 1], shadows[i].bottom);
@@ -54,11 +67,17 @@ Cut BestCut(std::span<Shadow> shadows, std::vector<double>& bottoms) {
 
 class Builder {
  public:
-  Builder(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway, PlaneTree& tree)
-      : mesh_(mesh), n_(mesh.dimension), arithmetic_(arithmetic), leeway_(leeway), tree_(tree) {}
+  Builder(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway,
+          const Interrupt& interrupt, PlaneTree& tree)
+      : mesh_(mesh),
+        n_(mesh.dimension),
+        arithmetic_(arithmetic),
+        leeway_(leeway),
+        interrupt_(interrupt),
+        tree_(tree) {}
 
   PlaneTree::Link Subtree(size_t first, size_t count) {
-    if (count == 1) return 2 * first;
+    if (count == 1 || (count >= kPolledSize && !Poll(interrupt_).ok())) return 2 * first;
     const std::span<uint32_t> simplices = std::span(tree_.leaves).subspan(first, count);
     const PerAxis normal = ChooseNormal(simplices);
     const size_t left = Arrange(normal, simplices), index = first + left - 1;
@@ -104,7 +123,7 @@ class Builder {
     double least = kUnbounded;
     const auto is_perfect = [&](const PerAxis& normal) {
       for (size_t i = 0; i < size; ++i) sample[i] = Project(normal, simplices[i * count / size]);
-      const double cost = BestCut(std::span(sample).first(size), scratch).cost;
+      const double cost = BestCut(std::span(sample).first(size), scratch, interrupt_).cost;
       if (cost < least) least = cost, best = normal;
       return count == size && least < 1.0 / 64;
     };
@@ -142,7 +161,7 @@ class Builder {
     std::vector<double> scratch;
     std::ranges::transform(simplices, shadows.begin(),
                            [&](uint32_t s) { return Project(normal, s); });
-    const size_t left = BestCut(shadows, scratch).position;
+    const size_t left = BestCut(shadows, scratch, interrupt_).position;
     std::ranges::transform(shadows, simplices.begin(), &Shadow::simplex);
     return left;
   }
@@ -151,7 +170,8 @@ class Builder {
   double Top(const PerAxis& normal, std::span<const uint32_t> simplices) const {
     const double rounding = arithmetic_.Gamma(n_) + kDouble.Gamma(n_ + 2);
     double top = -kUnbounded;
-    for (const uint32_t s : simplices) {
+    for (size_t done = 0; const uint32_t s : simplices) {
+      if (++done % kStepsPerPoll == 0 && !Poll(interrupt_).ok()) break;
       for (const VertexId v : mesh_.simplex(s)) {
         double height = 0, error = 2 * n_ * arithmetic_.underflow();
         for (int a = 0; a < n_; ++a) {
@@ -169,19 +189,21 @@ class Builder {
   int n_;
   Arithmetic arithmetic_;
   const Leeway& leeway_;
+  const Interrupt& interrupt_;
   PlaneTree& tree_;
 };
 
 }  // namespace
 
-PlaneTree PlaneTree::Build(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway) {
+PlaneTree PlaneTree::Build(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway,
+                           const Interrupt& interrupt) {
   const size_t count = mesh.simplex_count();
   PlaneTree tree;
   tree.leaves.resize(count);
   std::iota(tree.leaves.begin(), tree.leaves.end(), 0);
   tree.splits.resize(count - 1);
   tree.normals.resize((count - 1) * mesh.dimension);
-  tree.root = Builder(mesh, arithmetic, leeway, tree).Subtree(0, count);
+  tree.root = Builder(mesh, arithmetic, leeway, interrupt, tree).Subtree(0, count);
   return tree;
 }
 

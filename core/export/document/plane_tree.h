@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/interrupt.h"
 #include "core/mesh/complex.h"
 #include "core/proof/exports/arithmetic.h"
 #include "core/proof/exports/maps.h"
@@ -27,7 +28,9 @@ struct PlaneTree {
   };
 
   // Normals and limits are numbers of `arithmetic`. The limits hold within `leeway` of a simplex.
-  static PlaneTree Build(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway = {});
+  // An interrupted tree has its full size, and is of no use.
+  static PlaneTree Build(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway = {},
+                         const Interrupt& interrupt = {});
 
   Link root = 0;
   std::vector<uint32_t> leaves;  // Their simplices.

@@ -90,11 +90,13 @@ struct Row {
 // spatial tree, so that branching on a binary keeps regions together.
 class Model {
  public:
-  Model(const Complex& mesh, std::string prefix)
+  Model(const Complex& mesh, std::string prefix, const Interrupt& interrupt)
       : mesh_(mesh),
         p_(std::move(prefix)),
         count_(static_cast<int64_t>(mesh.simplex_count())),
-        bits_(std::bit_width(mesh.simplex_count() - 1)) {}
+        bits_(std::bit_width(mesh.simplex_count() - 1)),
+        leaves_(std::make_shared<const std::vector<uint32_t>>(
+            PlaneTree::Build(mesh, kDouble, {}, interrupt).leaves)) {}
 
   // A scaled variable has a row of its own, since a
   // solver would eliminate it from an equation between the two, and keep the unscaled one.
@@ -129,12 +131,10 @@ class Model {
     }));
     out.push_back(Literal(" = 1\n"));
 
-    const auto leaves =
-        std::make_shared<const std::vector<uint32_t>>(PlaneTree::Build(mesh_, kDouble).leaves);
     for (int b = 0; b < bits_; ++b) {
       out.push_back(Literal(absl::StrCat(" ", p_, "z", b, "_is: ", p_, "z", b, "\n")));
-      out.push_back(TextItems(count_, [*this, leaves, b](int64_t i, std::string& text) {
-        if (((i ^ (i >> 1)) >> b) & 1) absl::StrAppend(&text, " - ", p_, "u", (*leaves)[i], "\n");
+      out.push_back(TextItems(count_, [*this, b](int64_t i, std::string& text) {
+        if (((i ^ (i >> 1)) >> b) & 1) absl::StrAppend(&text, " - ", p_, "u", (*leaves_)[i], "\n");
       }));
       out.push_back(Literal(" = 0\n"));
     }
@@ -168,6 +168,7 @@ class Model {
   std::string p_;
   int64_t count_;
   int bits_;
+  std::shared_ptr<const std::vector<uint32_t>> leaves_;
 };
 
 absl::Status CheckExpressible(const Network& network, const std::string& prefix,
@@ -202,7 +203,8 @@ absl::Status CheckExpressible(const Network& network, const std::string& prefix,
 
 }  // namespace
 
-absl::StatusOr<Document> LpDocument(const Network& network, const std::string& prefix) {
+absl::StatusOr<Document> LpDocument(const Network& network, const std::string& prefix,
+                                    const Interrupt& interrupt) {
   SN_RETURN_IF_ERROR(CheckTextSize(network, "an LP model"));
   const PiecewiseLinear& map = network.map();
   const int n = network.inputs(), m = network.outputs();
@@ -215,11 +217,12 @@ absl::StatusOr<Document> LpDocument(const Network& network, const std::string& p
     rows.emplace_back(absl::StrCat("y", j), map.values, m, j, kFlatShare * tolerance);
   }
   SN_RETURN_IF_ERROR(CheckExpressible(network, prefix, rows));
-  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds,
-                      BoundForwardError(network, kDouble, [&](const Frame& frame, Miss& miss) {
-                        for (int a = 0; a < n; ++a) miss.reach[a] = rows[a].Error(frame);
-                        for (int j = 0; j < m; ++j) miss.value[j] = rows[n + j].Error(frame);
-                      }));
+  SN_ASSIGN_OR_RETURN(
+      const ForwardBounds bounds,
+      BoundForwardError(network, kDouble, interrupt, [&](const Frame& frame, Miss& miss) {
+        for (int a = 0; a < n; ++a) miss.reach[a] = rows[a].Error(frame);
+        for (int j = 0; j < m; ++j) miss.value[j] = rows[n + j].Error(frame);
+      }));
 
   Description description = Describe(network, bounds, "the model is infeasible");
   for (const Row& row : rows) {
@@ -235,7 +238,7 @@ absl::StatusOr<Document> LpDocument(const Network& network, const std::string& p
       "x0, ...\n\\ The bounds leave out the solver's own tolerances.\n",
       AsComment(description, "\\ "), "Minimize\n ", prefix, "objective: ", prefix,
       rows[n].extreme() ? "sy0" : "y0", "\nSubject To\n")));
-  const Model model(map.mesh, prefix);
+  const Model model(map.mesh, prefix, interrupt);
   std::string ranges = "Bounds\n";
   for (const Row& row : rows) {
     model.AddRow(row, out);

@@ -25,12 +25,12 @@ using Graph = OnnxGraph;
 // point outside.
 class Search {
  public:
-  Search(const PiecewiseLinear& map, const PieceFormat& format)
+  Search(const PiecewiseLinear& map, const PieceFormat& format, const Interrupt& interrupt)
       : map_(map),
         format_(format),
         n_(map.mesh.dimension),
         k_(static_cast<int64_t>(map.mesh.simplex_count())),
-        tree_(PlaneTree::Build(map.mesh, kDouble, format.leeway())) {}
+        tree_(PlaneTree::Build(map.mesh, kDouble, format.leeway(), interrupt)) {}
 
   static int64_t TableBytes(int64_t k, int64_t n, int64_t m) {
     return 8 * k * ((n + 3) * (n + 2) + n + m * (n + 1));
@@ -182,7 +182,7 @@ std::string Blend(const SharedSearch& search, const std::string& x, const std::s
 
 }  // namespace
 
-absl::StatusOr<Document> OnnxDocument(const Network& network) {
+absl::StatusOr<Document> OnnxDocument(const Network& network, const Interrupt& interrupt) {
   const PiecewiseLinear& map = network.map();
   const int n = network.inputs(), m = network.outputs();
   const int64_t bytes = Search::TableBytes(map.mesh.simplex_count(), n, m);
@@ -192,9 +192,9 @@ absl::StatusOr<Document> OnnxDocument(const Network& network) {
                      " MiB, and the format holds 2 GiB: raise the tolerance, or use safetensors"));
   }
   const PieceFormat format{kDouble, InputShift(network, kDouble)};
-  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds, BoundPieces(network, format));
+  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds, BoundPieces(network, format, interrupt));
 
-  const auto search = std::make_shared<const Search>(map, format);
+  const auto search = std::make_shared<const Search>(map, format, interrupt);
   Graph graph("network");
   const std::string input = graph.Input("x", Graph::kFloat64, {Graph::kBatch, n});
   SN_ASSIGN_OR_RETURN(const std::string x, ApplyInOnnx(network.input_map, input, graph));

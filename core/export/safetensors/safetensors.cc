@@ -62,19 +62,21 @@ struct FirstLayerError {
   }
 };
 
-absl::StatusOr<ForwardBounds> Bound(const Network& network, const SecondLayer& second) {
+absl::StatusOr<ForwardBounds> Bound(const Network& network, const SecondLayer& second,
+                                    const Interrupt& interrupt) {
   const PiecewiseLinear& map = network.map();
   const int n = network.inputs(), m = network.outputs();
   const Leeway shift = InputShift(network, kDouble);
   // The block of the simplex that holds x, or that x is within `shift` of, has no entry below -dip.
   // So the chosen block has none.
-  const double dip = MaxOverSimplices(map.mesh, 1, [&](const Frame& frame, PerOutput& out) {
-    const FirstLayerError first(frame);
-    double off = 0;  // Bounds d.
-    for (int a = 0; a < n; ++a) off += frame.Steepness(a) / 2 * shift.absolute[a];
-    out[0] = off + first.fixed + first.growth * off;
-  })[0];
-  return BoundForwardError(network, kDouble, [&](const Frame& frame, Miss& miss) {
+  const double dip =
+      MaxOverSimplices(map.mesh, 1, interrupt, [&](const Frame& frame, PerOutput& out) {
+        const FirstLayerError first(frame);
+        double off = 0;  // Bounds d.
+        for (int a = 0; a < n; ++a) off += frame.Steepness(a) / 2 * shift.absolute[a];
+        out[0] = off + first.fixed + first.growth * off;
+      })[0];
+  return BoundForwardError(network, kDouble, interrupt, [&](const Frame& frame, Miss& miss) {
     const FirstLayerError first(frame);
     const double overshoot = frame.Overshoot(dip + first.fixed, first.growth);
     double stray = (n + 1) * (first.fixed + first.growth * overshoot);  // ||y - l||_1
@@ -109,14 +111,14 @@ std::string Header(const Description& description, const std::vector<Tensor>& te
 
 }  // namespace
 
-absl::StatusOr<Document> SafetensorsDocument(const Network& network) {
+absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Interrupt& interrupt) {
   const PiecewiseLinear& map = network.map();
   const Complex& mesh = map.mesh;
   const int64_t n = mesh.dimension, m = map.outputs;
   const auto k = static_cast<int64_t>(mesh.simplex_count());
   const auto v = static_cast<int64_t>(mesh.vertex_count());
   const SecondLayer second = MakeSecondLayer(network);
-  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds, Bound(network, second));
+  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds, Bound(network, second, interrupt));
 
   std::vector<Tensor> tensors = {
       {"layer1.weight", "F64", {k * (n + 1), n}, FirstWeights(mesh)},

@@ -23,17 +23,21 @@ constexpr double kOutward = 1 + 0x1p-32;
 // A share of the error bound that is not worth a finer analysis.
 constexpr double kNegligible = 1e-3;
 
+constexpr size_t kSimplicesPerPoll = 1024;
+
 // Bounds on how far N moves near a simplex, from the slopes of the simplices that touch it. On a
 // graded mesh the steepest slope is many orders of magnitude above the usual one.
 class LocalSlopes {
  public:
-  explicit LocalSlopes(const PiecewiseLinear& map)
+  // It is of no use if it was interrupted.
+  LocalSlopes(const PiecewiseLinear& map, const Interrupt& interrupt)
       : n_(map.mesh.dimension),
         m_(map.outputs),
         width_(n_ * (m_ + 1)),
         of_star_(map.mesh.vertex_count() * width_),
         of_mesh_(width_) {
     for (size_t s = 0; s < map.mesh.simplex_count(); ++s) {
+      if (s % kSimplicesPerPoll == 0 && !Poll(interrupt).ok()) return;
       const Frame frame(map.mesh, s);
       for (int j = 0; j <= m_; ++j) {
         for (int a = 0; a < n_; ++a) {
@@ -95,7 +99,8 @@ bool IsNegligible(const Promise& network, const std::vector<double>& rounding) {
 
 // Per output, how far N can differ between x and p if a gap of the domain lies between them.
 absl::StatusOr<std::vector<double>> JumpsAcrossGaps(
-    const Promise& network, absl::FunctionRef<void(const Frame&, Miss&)> miss) {
+    const Promise& network, const Interrupt& interrupt,
+    absl::FunctionRef<void(const Frame&, Miss&)> miss) {
   const auto* domain = std::get_if<Triangulation>(&network.domain);
   if (domain == nullptr) return std::vector<double>(network.graph.outputs());
   const Complex& mesh = network.graph.map().mesh;
@@ -111,11 +116,12 @@ absl::StatusOr<std::vector<double>> JumpsAcrossGaps(
   const auto measure = [&](const Frame& frame, PerOutput& out) {
     std::ranges::copy(reach_of(frame), out.begin());
   };
-  std::ranges::copy(MaxOverSimplices(mesh, mesh.dimension, measure), reach.most.begin());
+  std::ranges::copy(MaxOverSimplices(mesh, mesh.dimension, interrupt, measure), reach.most.begin());
+  SN_RETURN_IF_ERROR(Poll(interrupt));
   const std::vector<double>& bounds = network.certificate.error_bounds;
   const double enough = bounds.empty() ? 0 : kNegligible * std::ranges::min(bounds);
-  SN_ASSIGN_OR_RETURN(GapBound gaps,
-                      BoundGaps(domain->complex, network.graph.evaluator(), reach, enough));
+  SN_ASSIGN_OR_RETURN(GapBound gaps, BoundGaps(domain->complex, network.graph.evaluator(), reach,
+                                               enough, interrupt));
   return std::move(gaps.jumps);
 }
 
@@ -129,13 +135,15 @@ double EuclideanBound(const std::vector<double>& bounds) {
   return largest * std::sqrt(squares) * (1 + kDouble.Gamma(bounds.size() + 4));
 }
 
-std::vector<double> MaxOverSimplices(const Complex& mesh, int count,
+std::vector<double> MaxOverSimplices(const Complex& mesh, int count, const Interrupt& interrupt,
                                      absl::FunctionRef<void(const Frame&, PerOutput&)> measure) {
   return tbb::parallel_reduce(
       tbb::blocked_range<size_t>(0, mesh.simplex_count(), 4096), std::vector<double>(count),
       [&](const tbb::blocked_range<size_t>& range, std::vector<double> largest) {
         PerOutput entries;
         for (size_t s = range.begin(); s < range.end(); ++s) {
+          if ((s - range.begin()) % kSimplicesPerPoll == 0 && !Poll(interrupt).ok())
+            return std::vector<double>(count, kUnbounded);
           measure(Frame(mesh, s), entries);
           for (int j = 0; j < count; ++j) Raise(largest[j], entries[j]);
         }
@@ -148,23 +156,25 @@ std::vector<double> MaxOverSimplices(const Complex& mesh, int count,
 }
 
 absl::StatusOr<ForwardBounds> BoundForwardError(const Promise& network, Arithmetic arithmetic,
+                                                const Interrupt& interrupt,
                                                 absl::FunctionRef<void(const Frame&, Miss&)> miss) {
   const int n = network.graph.inputs(), m = network.graph.outputs();
   const OutputGain gain = GainOfOutputMap(network, arithmetic);
-  SN_ASSIGN_OR_RETURN(const std::vector<double> jumps, JumpsAcrossGaps(network, miss));
+  SN_ASSIGN_OR_RETURN(const std::vector<double> jumps, JumpsAcrossGaps(network, interrupt, miss));
   const auto bound_with = [&](auto add_drift, bool as_share = false) {
-    return InNorm(
-        network, gain,
-        MaxOverSimplices(network.graph.map().mesh, m, [&](const Frame& frame, PerOutput& error) {
-          Miss of_simplex;
-          miss(frame, of_simplex);
-          std::copy_n(of_simplex.value.begin(), m, error.begin());
-          add_drift(frame, of_simplex.reach, error);
-          for (int j = 0; j < m; ++j) {
-            if (!std::isnan(error[j])) Raise(error[j], of_simplex.value[j] + jumps[j]);
-          }
-          if (as_share) DivideByTolerance(network, frame, error);
-        }));
+    return InNorm(network, gain,
+                  MaxOverSimplices(network.graph.map().mesh, m, interrupt,
+                                   [&](const Frame& frame, PerOutput& error) {
+                                     Miss of_simplex;
+                                     miss(frame, of_simplex);
+                                     std::copy_n(of_simplex.value.begin(), m, error.begin());
+                                     add_drift(frame, of_simplex.reach, error);
+                                     for (int j = 0; j < m; ++j) {
+                                       if (!std::isnan(error[j]))
+                                         Raise(error[j], of_simplex.value[j] + jumps[j]);
+                                     }
+                                     if (as_share) DivideByTolerance(network, frame, error);
+                                   }));
   };
 
   ForwardBounds bounds;
@@ -175,12 +185,13 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Promise& network, Arithmet
   });
   const bool relative = network.tolerance.relative > 0;
   if (relative || !IsNegligible(network, bounds.rounding)) {
-    const LocalSlopes slopes(network.graph.map());
+    const LocalSlopes slopes(network.graph.map(), interrupt);
     const auto add_drift = std::bind_front(&LocalSlopes::AddDrift, &slopes);
     bounds.rounding = bound_with(add_drift);
     if (relative) bounds.relative_rounding = bound_with(add_drift, /*as_share=*/true);
   }
 
+  SN_RETURN_IF_ERROR(Poll(interrupt));
   bounds.total = network.certificate.error_bounds;
   bounds.total.resize(bounds.rounding.size());
   for (size_t j = 0; j < bounds.total.size(); ++j) {

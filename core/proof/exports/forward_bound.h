@@ -28,14 +28,15 @@ struct ForwardBounds {
 // The bounds of a file that misses by `miss` in each simplex. Threads call `miss` at once. Fails if
 // no finite bound follows, as when a weight overflows.
 absl::StatusOr<ForwardBounds> BoundForwardError(const Promise& network, Arithmetic arithmetic,
+                                                const Interrupt& interrupt,
                                                 absl::FunctionRef<void(const Frame&, Miss&)> miss);
 
 // The Euclidean norm, rounded up.
 double EuclideanBound(const std::vector<double>& bounds);
 
 // For each of `count` entries, the largest that `measure` writes for any simplex; infinite if it
-// writes a NaN. Threads call `measure` at once.
-std::vector<double> MaxOverSimplices(const Complex& mesh, int count,
+// writes a NaN, or is interrupted. Threads call `measure` at once.
+std::vector<double> MaxOverSimplices(const Complex& mesh, int count, const Interrupt& interrupt,
                                      absl::FunctionRef<void(const Frame&, PerOutput&)> measure);
 
 }  // namespace simplexnet::exports
