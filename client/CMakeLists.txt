@@ -1,5 +1,6 @@
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(TBB REQUIRED)
 
@@ -23,6 +24,7 @@ list(REMOVE_ITEM program ${sources})
 add_executable(simplexnet ${program})
 target_compile_definitions(simplexnet PRIVATE SIMPLEXNET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(simplexnet
-  PRIVATE simplexnet_cli_parts simplexnet_service absl::cleanup CLI11::CLI11 TBB::tbb)
+  PRIVATE simplexnet_cli_parts simplexnet_service absl::cleanup CLI11::CLI11
+          nlohmann_json::nlohmann_json TBB::tbb)
 # Parsing the command line takes no time, and CLI11 compiles three times sooner this way.
 set_source_files_properties(cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)

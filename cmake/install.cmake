@@ -12,7 +12,8 @@ install(EXPORT core NAMESPACE simplexnet:: DESTINATION ${package})
 
 # The headers that users include, and then whatever those include.
 set(waiting core/build/build.h core/build/sampled/sampled.h core/build/serialization.h
-            core/export/export.h core/status_macros.h)
+            core/build/prove_again.h core/export/export.h core/verify/verify.h
+            core/status_macros.h)
 while(waiting)
   list(POP_FRONT waiting header)
   if(NOT header IN_LIST installed)

@@ -77,3 +77,6 @@ core_folder(export/onnx export/document)
 core_folder(export/c export/document)
 core_folder(export/lp export/document)
 core_folder(export export/document)
+
+# This reads a weights file back.
+core_folder(verify export)

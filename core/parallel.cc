@@ -1,14 +1,24 @@
 #include "core/parallel.h"
 
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
 #include "core/numeric/float_environment.h"
 
 namespace simplexnet {
+
+void RunWithThreads(const BuildOptions& options, absl::FunctionRef<void()> work) {
+  const FloatEnvironment environment;  // The arena's tasks take the state that it is made in.
+  // The arena keeps a slot for this thread, so the work starts here and reports come from here.
+  const auto most = static_cast<int>(
+      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+  tbb::task_arena(options.threads > 0 ? std::min(options.threads, most) : most).execute(work);
+}
 
 int ThreadCount() { return tbb::this_task_arena::max_concurrency(); }
 

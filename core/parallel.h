@@ -1,12 +1,25 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/options.h"
 
 namespace simplexnet {
+
+// Runs `work` on this thread. Its parallel steps get options.threads threads, and all of it the
+// default FloatEnvironment.
+void RunWithThreads(const BuildOptions& options, absl::FunctionRef<void()> work);
+
+// The same for work that has a result.
+template <typename Work>
+std::invoke_result_t<Work> WithThreads(const BuildOptions& options, const Work& work) {
+  std::invoke_result_t<Work> result;
+  RunWithThreads(options, [&] { result = work(); });
+  return result;
+}
 
 // How many threads the current build has. Scratch space per thread is indexed below this.
 int ThreadCount();

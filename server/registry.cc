@@ -34,6 +34,7 @@ absl::StatusOr<RecordHandle> Registry::FindStored(const Id& id) {
   // Asking the store afresh means that no caller is promised a network that is gone.
   absl::StatusOr<RecordHandle> record = catalog_.Find(id, Catalog::Freshness::kNow);
   if (absl::IsNotFound(record.status()) || absl::IsDataLoss(record.status())) return nullptr;
+  if (record.ok() && (*record)->outdated()) return nullptr;
   return record;
 }
 
@@ -66,11 +67,12 @@ absl::StatusOr<RecordHandle> Registry::Acquire(std::string_view text) {
   return record;
 }
 
-absl::StatusOr<std::variant<RecordHead, BuildState>> Registry::Describe(const Id& id) {
+absl::StatusOr<std::variant<RecordHead, BuildState>> Registry::Describe(const Id& id,
+                                                                        bool for_listing) {
   // A build stores its network before it leaves the queue, so this order misses neither.
   std::optional<BuildState> state = builds_.Find(id);
   if (state && state->failure.ok()) return *std::move(state);
-  absl::StatusOr<RecordHead> head = catalog_.Describe(id);
+  absl::StatusOr<RecordHead> head = catalog_.Describe(id, for_listing);
   if (head.ok()) return *std::move(head);
   if (state) return *std::move(state);
   return head.status();
@@ -124,6 +126,7 @@ absl::StatusOr<Built> Registry::BuildAndStore(const Id& id, const Problem& probl
     SN_RETURN_IF_ERROR(options.Interrupted());
     const Origin origin{id, SteadySeconds() - start, static_cast<int64_t>(UnixSeconds())};
     SN_ASSIGN_OR_RETURN(RecordHandle record, catalog_.Add({std::move(network), origin}));
+    downloads_.Forget(id);  // It may have replaced an outdated network.
     return Built{std::move(record)};
   }();
   observer_.BuildEnded(id.text(), built.status(), SteadySeconds() - start);

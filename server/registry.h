@@ -30,7 +30,7 @@ class Registry {
   absl::Status Prepare() { return local_.Prepare(); }
 
   absl::StatusOr<Order> Check(Problem problem) const;
-  // The stored network, or null if it has to be built.
+  // The stored network, or null if it has to be built, as one does whose bound is not proven now.
   absl::StatusOr<RecordHandle> FindStored(const Id& id);
 
   // Stores a network that was built outside the queue, unless it is stored already.
@@ -40,7 +40,8 @@ class Registry {
   absl::StatusOr<Id> Resolve(std::string_view text);
   absl::StatusOr<RecordHandle> Acquire(std::string_view text);
 
-  absl::StatusOr<std::variant<RecordHead, BuildState>> Describe(const Id& id);
+  absl::StatusOr<std::variant<RecordHead, BuildState>> Describe(const Id& id,
+                                                                bool for_listing = false);
   absl::StatusOr<std::vector<Id>> List(const IdRange& range);
   absl::StatusOr<Downloads::Download> Download(const Id& id, const ExportOptions& options,
                                                Downloads::Interrupt interrupt);

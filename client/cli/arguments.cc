@@ -48,6 +48,12 @@ constexpr char kDownloadFooter[] = R"(Examples:
   simplexnet download 3f2a -o net.safetensors
   simplexnet download 3f2a -o drag.h --float)";
 
+constexpr char kVerifyFooter[] = R"(Examples:
+  simplexnet verify net.safetensors
+
+It needs no server and no cache. If the bound is false or cannot be proven, it exits with 1 and
+names a point.)";
+
 constexpr char kMoreOptions[] = "\n`simplexnet --help` lists the options for servers and limits.";
 
 // Lists the commands first, and keeps each flag's line short.
@@ -241,6 +247,10 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   AddRequestFlags(
       add(Command::kEstimate, "estimate", "Predict a network's size without building it"),
       arguments.request);
+  add(Command::kVerify, "verify", "Prove a weights file's bound afresh", kVerifyFooter)
+      .add_option("file", arguments.weights_file, "A .safetensors file; - is stdin")
+      ->type_name("")
+      ->required();
   add(Command::kList, "list", "List the networks")
       .add_flag("--quiet", arguments.quiet, "Print only the ids");
   add(Command::kSamples, "samples", "List or delete the stored samples of programs")

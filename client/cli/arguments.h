@@ -10,7 +10,17 @@
 
 namespace simplexnet::cli {
 
-enum class Command { kBuild, kEstimate, kEval, kDownload, kList, kShow, kDelete, kSamples };
+enum class Command {
+  kBuild,
+  kEstimate,
+  kEval,
+  kDownload,
+  kList,
+  kShow,
+  kDelete,
+  kSamples,
+  kVerify
+};
 
 // A domain or a target, as typed. At most one of the first four is set.
 struct SpaceFlags {
@@ -59,6 +69,7 @@ struct Arguments {
   std::string id;
   std::vector<std::string> ids;              // For kDelete.
   std::vector<std::string> names_to_delete;  // For kSamples.
+  std::string weights_file;                  // For kVerify.
   RequestFlags request;
   EvalFlags eval;
   DownloadFlags download;

@@ -16,6 +16,7 @@
 #include "client/cli/request.h"
 #include "client/cli/terminal.h"
 #include "client/cli/units.h"
+#include "client/cli/verify.h"
 #include "client/client.h"
 #include "client/file.h"
 #include "core/printable.h"
@@ -55,6 +56,8 @@ class Session {
         return Delete();
       case Command::kSamples:
         return Samples();
+      case Command::kVerify:
+        break;  // It needs no session.
     }
     return absl::OkStatus();
   }
@@ -178,6 +181,7 @@ class Session {
 };
 
 absl::Status Run(const Arguments& arguments, const v1::BuildNetworkRequest& request) {
+  if (arguments.command == Command::kVerify) return VerifyFile(arguments);
   if (!arguments.connect.address.empty()) {
     SN_ASSIGN_OR_RETURN(Client client, Client::Connect(arguments.connect));
     return Session(arguments, std::move(client)).Run(request);

@@ -28,10 +28,6 @@ void PrintZeros(Options& options) {
   }
 }
 
-std::string Line(const char* label, const std::string& text) {
-  return text.empty() ? "" : absl::StrFormat("%-12s%s\n", label, Printable(text));
-}
-
 // "METHOD_COMPACT" as "compact".
 std::string Word(const std::string& name) {
   return absl::AsciiStrToLower(name.substr(name.find('_') + 1));
@@ -104,10 +100,18 @@ std::string Bounds(const std::vector<double>& bounds, const v1::Network& network
     case v1::BASIS_DECLARED:
       return absl::StrCat("at most ", numbers, " if what was declared is true");
     case v1::BASIS_ESTIMATED:
-      return absl::StrCat("about ", numbers, " (an estimate from samples)");
+      return absl::StrCat(
+          "about ", numbers,
+          network.request().has_sampled() ? " (an estimate from samples)" : " (not proven)");
     default:
       return "no bound: there is no function to compare with";
   }
+}
+
+// For a formula whose bound is only an estimate, it says why.
+std::string Assumption(const v1::Network& network) {
+  const bool withdrawn = network.basis() == v1::BASIS_ESTIMATED && !network.request().has_sampled();
+  return Line(withdrawn ? "warning" : "assuming", network.assumption());
 }
 
 std::string LargestError(const v1::Network& network) {
@@ -140,6 +144,10 @@ std::string State(const v1::Network& network) {
 
 }  // namespace
 
+std::string Line(const char* label, const std::string& text) {
+  return text.empty() ? "" : absl::StrFormat("%-12s%s\n", label, Printable(text));
+}
+
 std::string ToJson(const google::protobuf::Message& message) {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = true;
@@ -159,7 +167,7 @@ std::string Describe(const v1::Network& network, bool cached) {
   if (network.state() != v1::STATE_READY) return asked + Line("state", State(network));
   return asked +
          Line("error", Bounds(EachOrAll(network.error_bounds(), network.error_bound()), network)) +
-         Line("assuming", network.assumption()) + Line("worst seen", LargestError(network)) +
+         Assumption(network) + Line("worst seen", LargestError(network)) +
          Line("method",
               MethodName(request) + (network.has_rounds() ? ", " + Rounds(network.rounds()) : "")) +
          Line("mesh", Mesh(network.simplex_count(), network.vertex_count())) +
@@ -192,7 +200,7 @@ std::string Describe(const v1::DownloadWeightsResponse& file, const std::string&
          Line("network", file.source_network_id()) + Line("sha256", file.sha256()) +
          Line("error",
               Bounds(EachOrAll(file.forward_error_bounds(), file.forward_error_bound()), network)) +
-         Line("assuming", network.assumption());
+         Assumption(network);
 }
 
 std::string SourceNote(const v1::DownloadWeightsResponse& file) {

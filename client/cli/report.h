@@ -8,6 +8,9 @@
 // What the commands print. Every text ends in a line break.
 namespace simplexnet::cli {
 
+// A label and its text in two columns, or nothing if there is no text.
+std::string Line(const char* label, const std::string& text);
+
 // With the proto field names, and with the fields that are zero.
 std::string ToJson(const google::protobuf::Message& message);
 

@@ -1,12 +1,12 @@
 #include "core/build/build.h"
 
-#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "core/build/claims.h"
 #include "core/build/largest_error.h"
 #include "core/build/weights_size.h"
 #include "core/domain/space.h"
@@ -18,6 +18,7 @@
 #include "core/methods/simplicial/simplicial.h"
 #include "core/methods/target.h"
 #include "core/numeric/float_environment.h"
+#include "core/parallel.h"
 #include "core/problem/canonical.h"
 #include "core/proof/claim.h"
 #include "core/status_macros.h"
@@ -33,18 +34,6 @@ absl::Status CheckBisectable(const Space& space, const char* role) {
   if (!std::holds_alternative<Triangulation>(space)) return absl::OkStatus();
   const absl::Status status = CheckBisectable(MeshOf(space));
   return status.ok() ? status : Invalid("in the ", role, "'s mesh, ", status.message());
-}
-
-absl::StatusOr<Claim> ClaimOf(const Problem& problem, const BuildOptions& options) {
-  SN_ASSIGN_OR_RETURN(Function function, FunctionOf(problem));
-  if (std::holds_alternative<SampledFunction>(function))
-    return Invalid("a sampled function is built by BuildFromSamples");
-  Claim::Terms terms = {.variables = problem.variables,
-                        .tolerance = problem.tolerance,
-                        .interpolate = problem.interpolate,
-                        .into_target_mesh = problem.method == Method::kSimplicial};
-  if (auto* formula = std::get_if<Formula>(&function)) terms.formula = std::move(*formula);
-  return Claim::Make(std::move(terms), problem.domain, problem.target, options);
 }
 
 // Hands a canonical problem's task to its method, and the result to the proof.
@@ -177,11 +166,7 @@ class Plan {
 absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& options) {
   const FloatEnvironment environment;
   SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, options.limits));
-  // The arena keeps a slot for this thread, so the work starts here and reports come from here.
-  const auto most = static_cast<int>(
-      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
-  tbb::task_arena arena(options.threads > 0 ? std::min(options.threads, most) : most);
-  return arena.execute([&]() -> absl::StatusOr<Network> {
+  return WithThreads(options, [&]() -> absl::StatusOr<Network> {
     SN_RETURN_IF_ERROR(options.Interrupted());
     SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
     Plan plan(canonical, std::move(claim), options);

@@ -39,4 +39,10 @@ struct Network : Graph {
                         const EvaluateOptions& options = {}) const;
 };
 
+// Whether a bound on a formula awaits a new proof, since an earlier release stored it. Until then
+// its basis is kEstimated.
+inline bool IsOutdated(const Problem& problem, const Certificate& certificate) {
+  return !problem.formula.empty() && !certificate.error_bounds.empty() && !certificate.current();
+}
+
 }  // namespace simplexnet

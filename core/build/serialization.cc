@@ -101,6 +101,11 @@ absl::StatusOr<NetworkSummary> ReadHead(SectionReader& reader) {
       (bounds > 1 && bounds != m) || (point > 0 && point != n)) {
     return Inconsistent();
   }
+  if (IsOutdated(problem, certificate)) {
+    summary.certificate.Withdraw(
+        "The proof of an earlier release had faults. The bound is proven again when the network is "
+        "first used.");
+  }
   return std::move(summary);
 }
 

@@ -91,10 +91,12 @@ Complex KuhnCube(const Box& box) {
 // Numbers the mesh's vertices first, and then the domain's.
 class Tiling {
  public:
-  Tiling(const Complex& domain, const Complex& mesh, const Interrupt& interrupt)
+  Tiling(const Complex& domain, const Complex& mesh, const Interrupt& interrupt,
+         std::vector<double>* place)
       : domain_(domain),
         mesh_(mesh),
         interrupt_(interrupt),
+        place_(place),
         n_(mesh.dimension),
         first_of_domain_(static_cast<VertexId>(mesh.vertex_count())),
         rounding_(RoundingLengths(domain)),
@@ -130,6 +132,7 @@ class Tiling {
 
   absl::Status Fault(const char* what, std::span<const VertexId> ids) const {
     const Coordinates centre = Centre(ids);
+    if (place_ != nullptr) place_->assign(centre.data(), centre.data() + n_);
     const auto number = [](std::string* out, double x) { *out += FormatNumber(x); };
     return absl::InvalidArgumentError(
         absl::StrCat("the mesh does not tile the domain: it has ", what, " at (",
@@ -325,6 +328,7 @@ class Tiling {
 
   const Complex &domain_, &mesh_;
   const Interrupt& interrupt_;
+  std::vector<double>* const place_;
   const int n_;
   const VertexId first_of_domain_;
   const Coordinates rounding_;
@@ -336,7 +340,8 @@ class Tiling {
 }  // namespace
 
 absl::StatusOr<std::vector<double>> CheckTiling(const std::variant<Box, Complex>& domain,
-                                                const Complex& mesh, const Interrupt& interrupt) {
+                                                const Complex& mesh, const Interrupt& interrupt,
+                                                std::vector<double>* place) {
   const Box* box = std::get_if<Box>(&domain);
   const Complex cube = box != nullptr ? KuhnCube(*box) : Complex();
   const Complex& whole = box != nullptr ? cube : std::get<Complex>(domain);
@@ -348,7 +353,7 @@ absl::StatusOr<std::vector<double>> CheckTiling(const std::variant<Box, Complex>
     return absl::InvalidArgumentError(absl::StrCat(
         "the mesh must have ", n, " finite coordinates a vertex, and vertex numbers in range"));
   }
-  return Tiling(whole, mesh, interrupt).Run(box);
+  return Tiling(whole, mesh, interrupt, place).Run(box);
 }
 
 }  // namespace simplexnet

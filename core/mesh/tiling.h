@@ -16,9 +16,10 @@ namespace simplexnet {
 // vertex that is inside the domain or exactly on its facets.
 //
 // A gap, an overlap, a flat simplex, or a hanging or doubled vertex gives InvalidArgument with a
-// place. The time is nearly linear in the size of the mesh.
+// place, which also goes to `place`. The time is nearly linear in the size of the mesh.
 absl::StatusOr<std::vector<double>> CheckTiling(const std::variant<Box, Complex>& domain,
                                                 const Complex& mesh,
-                                                const Interrupt& interrupt = {});
+                                                const Interrupt& interrupt = {},
+                                                std::vector<double>* place = nullptr);
 
 }  // namespace simplexnet

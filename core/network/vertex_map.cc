@@ -18,7 +18,7 @@ std::vector<double> ValuesOf(const VertexMap& map) {
   return values;
 }
 
-absl::Status CheckSimplicial(const Complex& mesh, const VertexMap& map) {
+absl::Status CheckSimplicial(const Complex& mesh, const VertexMap& map, SimplexId* culprit) {
   const Complex& target = map.target;
   std::vector<std::vector<SimplexId>> stars(target.vertex_count());
   for (size_t i = 0; i < target.simplices.size(); ++i) {
@@ -35,6 +35,7 @@ absl::Status CheckSimplicial(const Complex& mesh, const VertexMap& map) {
     const VertexId rarest =
         std::ranges::min(image, {}, [&](VertexId w) { return stars[w].size(); });
     if (std::ranges::none_of(stars[rarest], holds)) {
+      if (culprit != nullptr) *culprit = s;
       return Invalid("vertex_map is not simplicial: it sends simplex ", s, ", with the vertices ",
                      absl::StrJoin(mesh.simplex(s), ", "), ", to ", absl::StrJoin(image, ", "),
                      ", which no simplex of the target holds");

@@ -25,6 +25,8 @@ struct VertexMap {
 std::vector<double> ValuesOf(const VertexMap& map);
 
 // Refuses a map that sends the vertices of some simplex of `mesh` to no one simplex of its target.
-absl::Status CheckSimplicial(const Complex& mesh, const VertexMap& map);
+// That simplex goes to `culprit`.
+absl::Status CheckSimplicial(const Complex& mesh, const VertexMap& map,
+                             SimplexId* culprit = nullptr);
 
 }  // namespace simplexnet

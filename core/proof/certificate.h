@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <ranges>
 #include <span>
 #include <string>
@@ -53,6 +54,7 @@ class ReadOnly {
   friend class Certificate;
   friend class Claim;
   friend class SampleProof;
+  friend class StatedProof;
 
   ReadOnly() = default;
   ReadOnly& operator=(const ReadOnly&) = default;
@@ -61,8 +63,8 @@ class ReadOnly {
   T value_{};
 };
 
-// An error bound, and what it rests on. It comes from Claim::Certify, from SampleProof::Certify, or
-// from the file in which one of those was stored. Any other has no bound.
+// An error bound, and what it rests on. It comes from Claim::Certify, from SampleProof::Certify,
+// from StatedProof, or from the file in which one of those was stored. Any other has no bound.
 class Certificate {
  public:
   Certificate() {}  // NOLINT(modernize-use-equals-default): it must not be an aggregate.
@@ -85,6 +87,16 @@ class Certificate {
   Certificate OfMovedValues(std::span<const double> from, std::span<const double> to,
                             int outputs) const;
 
+  // Whether today's proof made it. That of the first release had faults.
+  bool current() const { return proof_version_ >= kProofVersion; }
+
+  // Makes the bounds an estimate, for a reason that becomes the assumption.
+  void Withdraw(std::string reason) {
+    basis.value_ = Basis::kEstimated;
+    assumption.value_ = std::move(reason);
+    proof_version_ = 0;
+  }
+
   // Calls visit(name, field) on the sections that store it.
   template <typename Visit>
   void Fields(const Visit& visit) const {
@@ -96,12 +108,17 @@ class Certificate {
   template <std::same_as<SectionReader> Reader, typename PartFields>
   static absl::StatusOr<Certificate> Read(Reader& reader, const PartFields& fields) {
     Certificate result;
+    result.proof_version_ = 0;  // Unless the file has one.
     const Incoming incoming{result};
     SN_RETURN_IF_ERROR(reader.ReadPart([&](const auto& visit) { fields(incoming, visit); }));
     return result;
   }
 
  private:
+  // Raise it after mending a fault that may have given a false bound. Stored networks with a lower
+  // one are proven again.
+  static constexpr int32_t kProofVersion = 1;
+
   struct Incoming {
     Certificate& certificate;
 
@@ -119,7 +136,10 @@ class Certificate {
     visit("largest_error_point", self.largest_error_point);
     visit("input_rounding", self.input_rounding.value_);
     visit("output_rounding", self.output_rounding.value_);
+    visit("proof_version", self.proof_version_);
   }
+
+  int32_t proof_version_ = kProofVersion;
 };
 
 }  // namespace simplexnet

@@ -116,6 +116,11 @@ absl::StatusOr<CertifiedGraph> Claim::Certify(const ProvenMap& proven,
   Certificate& certificate = network.certificate;
   certificate.error_bounds.value_ = proven.error_bounds_;
   SN_RETURN_IF_ERROR(CoverMaps(proven.value_slack_.value_or(0), network));
+  StateBasis(certificate);
+  return network;
+}
+
+void Claim::StateBasis(Certificate& certificate) const {
   certificate.basis.value_ = Basis::kProven;
   if (declared_domain_ || declared_target_) {
     certificate.basis.value_ = Basis::kDeclared;
@@ -123,7 +128,6 @@ absl::StatusOr<CertifiedGraph> Claim::Certify(const ProvenMap& proven,
         "The to_mesh and from_mesh of the %s are inverse to each other, as declared.",
         !declared_target_ ? "domain" : (declared_domain_ ? "domain and of the target" : "target"));
   }
-  return network;
 }
 
 // A computed tau(x) that is off by d moves N by at most lipschitz * d. The reserve pays for that,

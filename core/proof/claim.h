@@ -52,10 +52,13 @@ class Claim {
   absl::StatusOr<CertifiedGraph> OfVertexMap(const Complex& mesh, VertexMap vertex_map) const;
 
  private:
+  friend class StatedProof;
+
   Claim() = default;
 
   const Chart* output_chart() const;  // The target's, if values reach the caller through it.
   void SetTask();
+  void StateBasis(Certificate& certificate) const;
   absl::StatusOr<CertifiedGraph> Assemble(Unit unit) const;
   absl::Status CoverMaps(double value_slack, CertifiedGraph& network) const;
 

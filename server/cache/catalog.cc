@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "absl/strings/str_cat.h"
+#include "core/build/prove_again.h"
 #include "core/status_macros.h"
 #include "server/clock.h"
 
@@ -13,6 +14,8 @@ namespace {
 // Running calls may hold this much however small the budget, or one stream would shut out the rest.
 constexpr int64_t kLeastMemoryInUse = int64_t{64} << 20;
 constexpr double kSecondsToWaitForMemory = 5;
+// A proof of this many takes about a tenth of a second, and a listing may need hundreds.
+constexpr int64_t kMostSimplicesToProveInListing = 20'000;
 
 // True for one caller in each `period`.
 bool Due(std::atomic<double>& next, double now, double period) {
@@ -49,6 +52,8 @@ Catalog::Catalog(const ServerOptions& options, Store& store, Store* copies, Obse
       copies_(copies),
       observer_(observer),
       memory_budget_(options.max_cache_memory),
+      proof_threads_(options.build_threads),
+      proof_seconds_(options.max_build_seconds),
       check_seconds_(copies != nullptr ? options.recheck_seconds : 0),
       mark_seconds_(options.expire_unused_seconds > 0
                         ? std::min(600.0, options.expire_unused_seconds / 10)
@@ -96,7 +101,19 @@ absl::StatusOr<RecordHandle> Catalog::Find(const Id& id, Freshness freshness) {
   return RecordHandle(std::move(resident), record);
 }
 
-absl::StatusOr<RecordHead> Catalog::Describe(const Id& id) {
+absl::StatusOr<RecordHead> Catalog::Describe(const Id& id, bool for_listing) {
+  SN_ASSIGN_OR_RETURN(RecordHead head, FindHead(id));
+  const NetworkSummary& summary = head.summary;
+  if (!IsOutdated(summary.problem, summary.certificate) ||
+      (for_listing && summary.simplex_count > kMostSimplicesToProveInListing)) {
+    return head;
+  }
+  const absl::StatusOr<RecordHandle> record = Find(id);
+  if (!record.ok()) return head;
+  return RecordHead{Summarize((*record)->network), (*record)->origin};
+}
+
+absl::StatusOr<RecordHead> Catalog::FindHead(const Id& id) {
   absl::StatusOr<RecordHead> head = ReadHead(id, store_);
   if (absl::IsDataLoss(head.status())) {
     if (const Memory::Handle resident = memory_.Find(id.text())) resident->modified = -1;
@@ -118,6 +135,9 @@ absl::StatusOr<RecordHandle> Catalog::Add(Record record) {
   const Id id = record.origin.id;
   SN_ASSIGN_OR_RETURN(record.origin.stored_bytes, WriteRecord(record, quota_));
   Copy(record);
+  if (const Memory::Handle old = memory_.Find(id.text()); old && old->record.outdated()) {
+    memory_.Erase(id.text());
+  }
   SN_ASSIGN_OR_RETURN(Memory::Handle resident,
                       memory_.FindOrLoad(id.text(), [&](Memory::Charge charge) {
                         Memory::Handle added = Admit(std::move(record), charge);
@@ -147,13 +167,18 @@ absl::StatusOr<Catalog::Memory::Handle> Catalog::Load(const Id& id, Memory::Char
     absl::Status status = AskStore(id).status();
     if (absl::IsNotFound(status)) return status;
     absl::StatusOr<Record> copy = Read(id, *copies_, charge);
-    if (copy.ok()) return Admit(*std::move(copy), charge);
+    // The store may have a newer proof, or a network that was built again.
+    if (copy.ok() && !(copy->outdated() && status.ok())) {
+      Renew(*copy);
+      return Admit(*std::move(copy), charge);
+    }
     if (absl::IsResourceExhausted(copy.status())) return copy.status();
     SN_RETURN_IF_ERROR(status);
   }
   absl::StatusOr<Record> record = Read(id, store_, charge);
   if (absl::IsDataLoss(record.status())) observer_.StoreFault(record.status());
   SN_RETURN_IF_ERROR(record.status());
+  Renew(*record);
   Copy(*record);
   return Admit(*std::move(record), charge);
 }
@@ -172,6 +197,22 @@ absl::StatusOr<Record> Catalog::Read(const Id& id, Store& store, Memory::Charge 
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   return ReadRecord(id, **file);
+}
+
+void Catalog::Renew(Record& record) {
+  if (!record.outdated()) return;
+  const auto in_time = [deadline = SteadySeconds() + proof_seconds_] {
+    return SteadySeconds() < deadline ? absl::OkStatus() : absl::DeadlineExceededError("");
+  };
+  ProveAgain(record.network, {.threads = proof_threads_, .interrupt = in_time}).IgnoreError();
+  // A network that was deleted meanwhile must not come back.
+  if (record.outdated() || !store_.Stat(record.origin.id).ok()) return;
+  const absl::StatusOr<int64_t> size = WriteRecord(record, quota_);
+  if (size.ok()) {
+    record.origin.stored_bytes = *size;
+  } else {
+    observer_.StoreFault(size.status());
+  }
 }
 
 Catalog::Memory::Handle Catalog::Admit(Record record, Memory::Charge charge) const {

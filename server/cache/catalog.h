@@ -17,7 +17,8 @@ namespace simplexnet {
 using RecordHandle = std::shared_ptr<const Record>;
 
 // The finished networks: a store of record, with the ones in use held in memory. Thread-safe.
-// Ids are whole. An unknown one gives NotFound, and a damaged file DataLoss.
+// Ids are whole. An unknown one gives NotFound, and a damaged file DataLoss. An outdated network is
+// proven again as it is loaded, and stays outdated if that fails.
 class Catalog {
  public:
   // kRecent serves a network in memory if a remote store had it `recheck_seconds` ago. kNow asks
@@ -29,8 +30,8 @@ class Catalog {
   Catalog(const ServerOptions& options, Store& store, Store* copies, Observer& observer);
 
   absl::StatusOr<RecordHandle> Find(const Id& id, Freshness freshness = Freshness::kRecent);
-  // Neither loads the network.
-  absl::StatusOr<RecordHead> Describe(const Id& id);
+  // It loads only an outdated network, and for a listing only a small one.
+  absl::StatusOr<RecordHead> Describe(const Id& id, bool for_listing = false);
   absl::Status CheckExists(const Id& id);
 
   // Stores a network durably.
@@ -50,8 +51,11 @@ class Catalog {
   };
   using Memory = BudgetCache<Resident>;
 
+  absl::StatusOr<RecordHead> FindHead(const Id& id);
   absl::StatusOr<Memory::Handle> Load(const Id& id, Memory::Charge charge);
   absl::StatusOr<Record> Read(const Id& id, Store& store, Memory::Charge charge) const;
+  // Proves an outdated record again, and keeps a proof that succeeds in the store.
+  void Renew(Record& record);
   Memory::Handle Admit(Record record, Memory::Charge charge) const;
   // NotFound if the store says that the id is gone, and another error if it cannot say.
   absl::StatusOr<FileInfo> AskStore(const Id& id);
@@ -65,7 +69,8 @@ class Catalog {
   Store* const copies_;
   Observer& observer_;
   const int64_t memory_budget_;
-  const double check_seconds_, mark_seconds_;
+  const int proof_threads_;
+  const double proof_seconds_, check_seconds_, mark_seconds_;
   Quota quota_;
   std::optional<Quota> copy_quota_;
   Memory memory_;

@@ -21,6 +21,8 @@ struct Origin {
 struct Record {
   Network network;
   Origin origin;
+
+  bool outdated() const { return IsOutdated(network.problem, network.certificate); }
 };
 
 // All but the mesh and its values.

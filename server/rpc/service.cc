@@ -256,8 +256,9 @@ class Service final
     return absl::OkStatus();
   }
 
-  absl::Status Describe(const Id& id, bool full_request, v1::Network& out) {
-    SN_ASSIGN_OR_RETURN(const auto description, registry_.Describe(id));
+  absl::Status Describe(const Id& id, bool full_request, v1::Network& out,
+                        bool for_listing = false) {
+    SN_ASSIGN_OR_RETURN(const auto description, registry_.Describe(id, for_listing));
     std::visit([&](const auto& either) { Write(either, out, full_request); }, description);
     return absl::OkStatus();
   }
@@ -281,7 +282,7 @@ class Service final
       }
       SN_RETURN_IF_ERROR(Calls::Interrupted(context));
       v1::Network network;
-      const absl::Status status = Describe(ids[i], false, network);
+      const absl::Status status = Describe(ids[i], false, network, /*for_listing=*/true);
       if (absl::IsNotFound(status)) continue;
       if (absl::IsUnavailable(status)) return status;
       if (!status.ok()) Write(ids[i], status, network);

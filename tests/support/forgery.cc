@@ -16,9 +16,12 @@ Network NetworkOf(Problem problem, std::shared_ptr<const Evaluator> evaluator,
 
 Certificate ForgedCertificate(Basis basis, const std::vector<double>& error_bounds,
                               const std::string& assumption) {
+  static constexpr int32_t kAnyProof = INT32_MAX;  // It is never outdated.
   std::string file;
-  const Parts parts{
-      .head = {{"basis", basis}, {"error_bounds", error_bounds}, {"assumption", assumption}}};
+  const Parts parts{.head = {{"basis", basis},
+                             {"error_bounds", error_bounds},
+                             {"assumption", assumption},
+                             {"proof_version", kAnyProof}}};
   parts
       .Write([&](std::string_view bytes) {
         file += bytes;

@@ -157,11 +157,11 @@ OutputGain GainOfOutputMap(const Promise& network, Arithmetic arithmetic) {
 std::string ForwardAssumption(const Promise& network) {
   std::vector<std::string> sentences;
   if (DeclaredPair(network.domain) != nullptr) {
-    sentences.push_back(absl::StrCat("input_map is computed to within ",
+    sentences.push_back(absl::StrCat("input_map", kComputedToWithin,
                                      FormatNumber(network.certificate.input_rounding), "."));
   }
   if (network.target && DeclaredPair(*network.target) != nullptr) {
-    sentences.push_back(absl::StrCat("output_map is computed to within ",
+    sentences.push_back(absl::StrCat("output_map", kComputedToWithin,
                                      FormatNumber(network.certificate.output_rounding),
                                      ", and its slope is estimated from samples."));
   }

@@ -46,4 +46,7 @@ OutputGain GainOfOutputMap(const Promise& network, Arithmetic arithmetic);
 // Sentences that say what these figures rest on; empty if they are proven.
 std::string ForwardAssumption(const Promise& network);
 
+// Stands between a map's name and its rounding in those sentences. Verify reads them.
+inline constexpr char kComputedToWithin[] = " is computed to within ";
+
 }  // namespace simplexnet::exports

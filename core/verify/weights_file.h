@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/mesh/region.h"
+#include "core/network/evaluator.h"
+#include "core/network/vertex_map.h"
+#include "core/proof/objection.h"
+#include "core/verify/safetensors_reader.h"
+
+namespace simplexnet {
+
+// The parts of a weights file, as docs/weights.md has them. It points into the file's bytes.
+// Objections have their points in the coordinates of the mesh.
+class WeightsFile {
+ public:
+  // Checks the names, types and shapes of the tensors, but not what they hold.
+  static absl::StatusOr<WeightsFile> Read(std::string_view bytes);
+
+  // Empty if the key is absent.
+  std::string Text(const std::string& key) const;
+  // The list under key + "s" if there is one, whose norm `key` must bound, or else that one number.
+  absl::StatusOr<std::vector<double>> Bounds(const std::string& key) const;
+
+  std::optional<Objection> ReadMap(PiecewiseLinear& map) const;
+
+  // Takes the complex L of a simplicial map from the third layer.
+  std::optional<Objection> ReadTarget(const PiecewiseLinear& map, Complex& target) const;
+
+  // Checks that the vertex map's L tiles `region`, and finds the map's values among its vertices.
+  std::optional<Objection> FindImages(const PiecewiseLinear& map, const Region& region,
+                                      VertexMap& vertex_map) const;
+
+  // Objects to the first entry of the layers that differs from that of a file with the same mesh.
+  std::optional<Objection> CompareLayers(const WeightsFile& expected, const Complex& mesh) const;
+
+ private:
+  using Tensor = Safetensors::Tensor;
+
+  const Tensor& tensor(const std::string& name) const { return file_.tensors.at(name); }
+  // A point at which an entry of a layer counts most.
+  std::vector<double> PlaceOf(const std::string& name, size_t entry, const Complex& mesh) const;
+
+  Safetensors file_;
+};
+
+}  // namespace simplexnet
