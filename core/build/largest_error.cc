@@ -10,6 +10,9 @@
 namespace simplexnet {
 namespace {
 
+// Two points a simplex, within these counts, so that sampling never slows a build.
+constexpr size_t kLeastPoints = 64, kMostPoints = 2048;
+
 // A sampled point of a ball's sphere may round to one outside, where no bound is promised.
 bool MissesBall(const Space& domain, const double* point) {
   const auto* ball = std::get_if<Ball>(&domain);
@@ -25,7 +28,7 @@ void FindLargestError(const Formula& formula, const std::optional<Formula>& onto
                       Network& network) {
   const size_t n = network.inputs(), m = network.outputs();
   const Complex& mesh = network.map().mesh;
-  const size_t count = std::clamp<size_t>(2 * mesh.simplex_count(), 64, 2048);
+  const size_t count = std::clamp<size_t>(2 * mesh.simplex_count(), kLeastPoints, kMostPoints);
   std::vector<double> points = SamplePoints(mesh, count);
   if (onto_domain) Sampler(*onto_domain).Sample(std::vector(points), points);
   std::vector<double> exact(count * m), served(count * m);

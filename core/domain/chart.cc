@@ -16,6 +16,12 @@
 namespace simplexnet {
 namespace {
 
+// A round trip that spreads over more than this share of the mesh has met a jump, not rounding.
+constexpr double kWidestRoundTrip = 0x1p-16;
+// What a declared map may round by: at least a few ulps of its scale, and by preference far more
+// than was seen, so that no point of the space is refused.
+constexpr double kLeastRounding = 0x1p-48, kPreferredRounding = 0x1p-24, kPreferredFactor = 64;
+
 using Names = std::vector<std::string>;
 
 constexpr size_t kPairSamples = 4096;
@@ -44,7 +50,7 @@ absl::Status CheckPair(const std::string& role, const BuildOptions& options, Cha
                      parts...);
     };
     if (!outward.Carry(u, x)) return refuse("is undefined at the mesh's point ", format(u));
-    const bool defined = inward.Carry(x, back) && Diagonal(back) < 0x1p-16 * extent;
+    const bool defined = inward.Carry(x, back) && Diagonal(back) < kWidestRoundTrip * extent;
     if (!defined || !outward.Returns(x, u)) {
       return refuse("sends ", format(u), " to ", format(x),
                     defined ? ", which to_mesh sends to " + format(back)
@@ -56,8 +62,8 @@ absl::Status CheckPair(const std::string& role, const BuildOptions& options, Cha
   }
   // Evaluation checks each point against these, so a guess that is too low breaks no bound.
   const auto rounding = [](double seen, double scale) {
-    const double least = 2 * seen + 0x1p-48 * scale;
-    return MapRounding{least, std::max(64 * least, 0x1p-24 * scale)};
+    const double least = 2 * seen + kLeastRounding * scale;
+    return MapRounding{least, std::max(kPreferredFactor * least, kPreferredRounding * scale)};
   };
   chart.to_rounding = rounding(to_width, extent);
   chart.from_rounding = rounding(from_width, size);

@@ -17,6 +17,10 @@
 namespace simplexnet {
 namespace {
 
+// A value counts as in the target within these shares of its size: one for an enclosure, and one
+// for a stored value, which the formula has rounded too.
+constexpr double kEnclosureRounding = 0x1p-46, kValueRounding = 0x1p-40;
+
 constexpr size_t kSamples = 1024;
 
 // Whether the hull of some points may pass out through a boundary facet: it reaches the facet, and
@@ -57,7 +61,7 @@ bool Target::Reaches(const Sides& box) const {
   if (stars_) return stars_->Reaches(box);
   const auto& [lower, upper] = std::get<Box>(chart_.mesh);
   for (size_t a = 0; a < lower.size(); ++a) {
-    const double rounding = 0x1p-46 * std::max(std::abs(lower[a]), std::abs(upper[a]));
+    const double rounding = kEnclosureRounding * std::max(std::abs(lower[a]), std::abs(upper[a]));
     if (Intersect(box[a], {lower[a] - rounding, upper[a] + rounding}).empty()) return false;
   }
   return true;
@@ -109,7 +113,7 @@ absl::Status Target::CheckValues(const PiecewiseLinear& map, const BuildOptions&
   const size_t m = map.outputs;
   Coordinates rounding = {};
   for (size_t i = 0; i < map.values.size(); ++i) {
-    rounding[i % m] = std::max(rounding[i % m], 0x1p-40 * std::abs(map.values[i]));
+    rounding[i % m] = std::max(rounding[i % m], kValueRounding * std::abs(map.values[i]));
   }
   std::vector<Tester> testers(ThreadCount(), Tester(*this));
   return ParallelFor(map.mesh.vertex_count(), 256, options, [&](int thread, size_t v) {

@@ -13,6 +13,9 @@
 namespace simplexnet {
 namespace {
 
+// With more than one fresh simplex in this many, a pass over the whole mesh is as quick.
+constexpr size_t kFewFresh = 32;
+
 constexpr uint8_t kChanged = 1, kCrowded = 2;
 
 // A simplex whose range reaches this share of its star's is blamed for it.
@@ -60,7 +63,7 @@ class Conflicts {
       return std::string_view(fresh_.data(), fresh_.size()).find('\1', from);
     };
     for (size_t s = next_fresh(0); s < fresh_.size(); s = next_fresh(s + 1)) {
-      if (near.simplices.size() > fresh_.size() / 32) return {};
+      if (near.simplices.size() > fresh_.size() / kFewFresh) return {};
       near.simplices.push_back(s);
     }
     for (const SimplexId s : near.simplices) {

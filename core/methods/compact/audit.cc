@@ -7,6 +7,17 @@
 namespace simplexnet::compact {
 namespace {
 
+// A landmark this far outside a cell, in barycentric coordinates, still counts for it.
+constexpr double kJustOutside = 1e-3;
+// A climb shrinks its step by a little less than half, so that it does not revisit points.
+constexpr double kStepShrink = 0.55, kLeastStep = 1e-9;
+constexpr int kMostClimbs = 40;
+// The error, in tolerances, that each kind of audit lets pass.
+constexpr double kThoroughSlack = 2e-4, kQuickSlack = 0.02;
+// Error under this share of the tolerance is harmless, and a sample under this share of the known
+// error is not climbed from.
+constexpr double kLowShare = 0.7;
+
 constexpr int kLatticeOrder[] = {0, 12, 6, 4};  // By dimension.
 constexpr int kMaxGuards = 6;
 
@@ -24,7 +35,7 @@ std::optional<Weights> Locate(const Mesh& mesh, const Cell& cell, const Shape& s
   double total = 0;
   for (int i = 0; i <= mesh.dimension; ++i) {
     const double weight = (i == 0) + Dot(shape.gradients[i], offset);
-    if (weight < -1e-3) return std::nullopt;
+    if (weight < -kJustOutside) return std::nullopt;
     total += weights[i] = std::max(weight, 0.0);
   }
   for (double& weight : weights) weight /= total;
@@ -100,7 +111,7 @@ void Auditor::Measure(const Mesh& mesh, const Cell& cell, std::vector<Sample>& s
 // A pattern search along the cell's edges, which needs no slopes and so works at a kink.
 Auditor::Sample Auditor::Climb(const Mesh& mesh, const Cell& cell, Sample top, double precision) {
   double step = 0.5 / order_;
-  for (int round = 0; round < 40 && step > 1e-9; ++round) {
+  for (int round = 0; round < kMostClimbs && step > kLeastStep; ++round) {
     around_.clear();
     for (int from = 0; from <= mesh.dimension; ++from) {
       const double moved = std::min(step, top.weights[from]);
@@ -117,7 +128,7 @@ Auditor::Sample Auditor::Climb(const Mesh& mesh, const Cell& cell, Sample top, d
     const auto [low, high] = std::ranges::minmax(around_, {}, &Sample::error);
     if (high.error > top.error) top = high;
     if (top.error - low.error < precision) break;
-    step *= 0.55;
+    step *= kStepShrink;
   }
   return top;
 }
@@ -133,12 +144,12 @@ bool Auditor::Audit(const Mesh& mesh, Cell& cell, bool thorough) {
   network_.clear();
   Measure(mesh, cell, samples_);
 
-  const double slack = thorough ? 2e-4 : 0.02;
-  const double known = std::max(cell.error, 0.7) + slack;
+  const double slack = thorough ? kThoroughSlack : kQuickSlack;
+  const double known = std::max(cell.error, kLowShare) + slack;
   Sample worst{};
   for (size_t s = mesh.dimension + 1; s < samples_.size(); ++s) {
     const double error = samples_[s].error;
-    if (error < (thorough ? 0.7 * known : known - slack / 2)) continue;
+    if (error < (thorough ? kLowShare * known : known - slack / 2)) continue;
     const auto higher = [&](int other) { return samples_[other].error > error; };
     if (s < lattice_.size() && std::ranges::any_of(neighbours_[s], higher)) continue;
     const Sample top = Climb(mesh, cell, samples_[s], slack);

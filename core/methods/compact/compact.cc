@@ -18,6 +18,13 @@ namespace simplexnet {
 namespace compact {
 namespace {
 
+// Repairs that add this factor of cells are worth a second round of balancing.
+constexpr double kMuchRepaired = 1.15;
+// Each failed proof doubles the room below the tolerance, until it is half of it.
+constexpr int kMostProofs = 12;
+// The search's memory for each simplex of the mesh that it starts from.
+constexpr int kBytesPerCell = 800, kBytesPerOutput = 48;
+
 // The sampled error that the optimiser may reach. The rest is room for the proof.
 constexpr double kGoal = 0.999;
 
@@ -65,7 +72,7 @@ class Coarsening {
       const int balanced = mesh_.size();
       SN_ASSIGN_OR_RETURN(const bool proven, Prove());
       if (!proven) return absl::OkStatus();
-      if (mesh_.size() < 1.15 * balanced) break;
+      if (mesh_.size() < kMuchRepaired * balanced) break;
     }
     schedule_.Reduce(mesh_, kGoal, [&](double done) {
       options_.Report(
@@ -95,7 +102,7 @@ class Coarsening {
   // Repairs the mesh until it is proven, and keeps it if it is the smallest yet.
   absl::StatusOr<bool> Prove() {
     double aim = kGoal;
-    for (int round = 0; round < 12; ++round) {
+    for (int round = 0; round < kMostProofs; ++round) {
       if (!schedule_.Repair(mesh_, kGoal, aim, most_)) return false;
       SN_ASSIGN_OR_RETURN(MapProof::Outcome result, Judge());
       if (!result.flaw.ok()) return false;
@@ -147,7 +154,7 @@ absl::Status Improve(const Task& task, int effort, const BuildOptions& options, 
 absl::Status CheckCompactSize(const Task& task, double adaptive_simplices, const Limits& limits) {
   const int m = task.formula.outputs();
   SN_RETURN_IF_ERROR(CheckSize(adaptive_simplices, task.formula.inputs(), m, limits));
-  const double bytes = adaptive_simplices * (800 + 48 * m);
+  const double bytes = adaptive_simplices * (compact::kBytesPerCell + compact::kBytesPerOutput * m);
   if (bytes <= limits.max_build_memory) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrFormat(
       "the compact method needs about %.0f bytes to coarsen %.0f simplices, and the limit is %d "

@@ -6,6 +6,13 @@
 namespace simplexnet::compact {
 namespace {
 
+// Armijo's condition: a step must gain this share of what the slope promises.
+constexpr double kSufficientGain = 1e-4;
+// A failed step shrinks at most to the first share, and to the second if it left the valid meshes.
+constexpr double kLeastShrink = 0.1, kInvalidShrink = 0.4;
+// The weight of the last step in the running mean of gains.
+constexpr double kGainWeight = 0.25;
+
 // Lengths are padded to a multiple of this, and sums run in this many lanes on every CPU.
 constexpr int kLanes = 4;
 
@@ -67,10 +74,11 @@ void Lbfgs::Minimize(int size, const Options& options,
     for (int tries = 0; tries < 6 && reached == best; ++tries, --left) {
       Combine(trial_, x_, -length, direction_);
       const double found = value(trial_), expected = length * descent;
-      if (found < best - 1e-4 * expected) reached = found;
+      if (found < best - kSufficientGain * expected) reached = found;
       // The least point of the parabola through what is known.
-      length *=
-          std::isfinite(found) ? std::max(0.1, 0.5 * expected / (found - best + expected)) : 0.4;
+      length *= std::isfinite(found)
+                    ? std::max(kLeastShrink, 0.5 * expected / (found - best + expected))
+                    : kInvalidShrink;
     }
     if (reached == best) {
       value(x_);
@@ -79,7 +87,7 @@ void Lbfgs::Minimize(int size, const Options& options,
       recent_gain *= 0.5;
       continue;
     }
-    recent_gain += 0.25 * (best - reached - recent_gain);
+    recent_gain += kGainWeight * (best - reached - recent_gain);
     best = reached;
     gradient(next_gradient_);
     Combine(direction_, trial_, -1, x_);

@@ -6,6 +6,10 @@
 namespace simplexnet::compact {
 namespace {
 
+// A peak's weight below this share of its second largest is dropped, and the rest are at least
+// kLeastWeight, so that no split makes a sliver. A pin keeps all but kNoWeight.
+constexpr double kMinorShare = 0.3, kLeastWeight = 0.02, kNoWeight = 1e-6;
+
 // Replaces each cell that holds all of `face` by the cones from `apex` over its facets opposite
 // the face's vertices. All three moves are of this form.
 std::optional<Move> Cone(const Mesh& mesh, const Stars& stars, std::span<const int> face,
@@ -61,11 +65,11 @@ std::optional<Move> Split(Mesh& mesh, const Stars& stars, const Walls& walls, co
                           bool pin) {
   Weights weights = cell.peak;
   std::ranges::sort(weights, std::greater());
-  const double least = pin ? 1e-6 : 0.3 * weights[1];
+  const double least = pin ? kNoWeight : kMinorShare * weights[1];
   absl::InlinedVector<int, kMaxCompactInputs + 1> face;
   double total = 0;
   for (int i = 0; i <= mesh.dimension; ++i) {
-    weights[i] = cell.peak[i] > least ? std::max(cell.peak[i], pin ? 0 : 0.02) : 0;
+    weights[i] = cell.peak[i] > least ? std::max(cell.peak[i], pin ? 0 : kLeastWeight) : 0;
     total += weights[i];
     if (weights[i] > 0) face.push_back(cell.corners[i]);
   }

@@ -8,6 +8,13 @@
 namespace simplexnet::compact {
 namespace {
 
+// The weight of the barrier that keeps volumes from 0, beside a norm of power 1.
+constexpr double kBarrier = 0.16;
+// For the same power: the first step's scale per vertex, and the gain at which to stop.
+constexpr double kFirstScale = 0.1, kLeastGain = 1e-3;
+// Values move in units of the worst error, but of no less than this share of the tolerance.
+constexpr double kLeastErrorUnit = 0.01;
+
 // The logarithm of a product, from basic operations: libm's last bits vary with the CPU.
 class LogProduct {
  public:
@@ -75,7 +82,7 @@ int Relaxer::MakeHandles(const Mesh& mesh, const std::vector<bool>& moving, doub
     }
     for (int j = 0; j < free_offsets_; ++j) {
       start_offsets_.push_back(mesh.offsets[v * mesh.outputs + j]);
-      offset_units_.push_back(3 * std::max(worst, 0.01) / std::sqrt(valence[v]) *
+      offset_units_.push_back(3 * std::max(worst, kLeastErrorUnit) / std::sqrt(valence[v]) *
                               workspace_.residual.Radius(model_.function_at(local), j));
     }
     size += static_cast<int>(handle.axes.size()) + free_offsets_;
@@ -138,7 +145,7 @@ Score Relaxer::Relax(Mesh& mesh, int power, int evaluations, std::vector<bool> m
   const int size = MakeHandles(mesh, moving, score.worst);
 
   // The objective is log(norm), whose curvature grows with the power.
-  const double barrier = 0.16 / power / cells_.size();
+  const double barrier = kBarrier / power / cells_.size();
   bool started = false;
   const auto value = [&](const Lbfgs::Vector& variables) {
     constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -154,9 +161,9 @@ Score Relaxer::Relax(Mesh& mesh, int power, int evaluations, std::vector<bool> m
   };
   lbfgs_.Minimize(size,
                   {.evaluations = evaluations,
-                   .first_scale = 0.1 * handles_.size() / power,
+                   .first_scale = kFirstScale * handles_.size() / power,
                    .longest_step = 0.5,
-                   .least_gain = 1e-3 / power},
+                   .least_gain = kLeastGain / power},
                   value, [&](Lbfgs::Vector& result) { Differentiate(mesh, barrier, result); });
   return score;
 }

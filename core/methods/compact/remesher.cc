@@ -7,6 +7,15 @@
 namespace simplexnet::compact {
 namespace {
 
+// A swap must lower the energy to this share, or two swaps could undo each other for ever.
+constexpr double kSwapGain = 0.999;
+// A removal is dropped if a closer look finds this many times the error that it promised.
+constexpr double kMostSurprise = 1.5;
+// Error beyond the model, in tolerances, that shows a needle which needs a vertex of its own.
+constexpr double kNeedleHeight = 0.2;
+// Tighten raises the norm's power between these, so that it comes ever closer to the maximum.
+constexpr int kFirstTightPower = 64, kLastTightPower = 1024, kTighteningRounds = 10;
+
 bool Marked(const Marks& marks, int vertex) {
   return marks.empty() || (vertex < marks.size() && marks[vertex]);
 }
@@ -152,7 +161,7 @@ bool Remesher::SwapOnce(Mesh& mesh, const Marks& near, int power) {
   // The error goes as count^(-2/n), which says how much energy one more cell should save.
   const double cell_price = (2.0 * power / mesh.dimension - 1) * Price(mesh, power, offers);
   const auto cost = [&](const Offer& offer) {
-    return offer.after - 0.999 * offer.before + cell_price * offer.growth();
+    return offer.after - kSwapGain * offer.before + cell_price * offer.growth();
   };
   std::erase_if(offers, [&](const Offer& offer) { return !(cost(offer) < 0); });
   Editor editor(mesh);
@@ -187,7 +196,7 @@ Marks Remesher::RemoveVertices(Mesh& mesh, int count, double harmless, const Mar
     Offer& offer = offers[i];
     const bool wanted = -editor.growth() < count;
     if (!editor.Fits(offer.move) || !(wanted || offer.worst < harmless)) continue;
-    const double allowed = wanted ? 1.5 * std::max(offer.worst, 1.0) : harmless;
+    const double allowed = wanted ? kMostSurprise * std::max(offer.worst, 1.0) : harmless;
     Confirm(mesh, kPower, offer);
     if (offer.worst > allowed) continue;
     editor.Apply(offer.move);
@@ -218,15 +227,15 @@ void Remesher::PinNeedles(Mesh& mesh) {
   for (int c = 0, count = mesh.size(); c < count && !workspace_.stopped(); ++c) {
     Cell& cell = mesh.cells[c];
     const double expected = std::max(cell.error, 1.0);
-    if (!auditor_.Audit(mesh, cell, true) || cell.error < expected + 0.2) continue;
+    if (!auditor_.Audit(mesh, cell, true) || cell.error < expected + kNeedleHeight) continue;
     if (const auto move = Split(mesh, stars, workspace_.walls, cell, true)) editor.Apply(*move);
   }
 }
 
 Score Remesher::Tighten(Mesh& mesh, double goal) {
-  int power = 64;
+  int power = kFirstTightPower;
   Score score;
-  for (int round = 0; round < 10 && !workspace_.stopped(); ++round) {
+  for (int round = 0; round < kTighteningRounds && !workspace_.stopped(); ++round) {
     score = Relax(mesh, power, 60);
     const bool hopeless =
         score.level > goal || (round > 2 && score.worst - goal > 3 * (goal - score.level));
@@ -237,7 +246,7 @@ Score Remesher::Tighten(Mesh& mesh, double goal) {
     } else if (hopeless) {
       break;
     } else {
-      power = std::min(4 * power, 1024);
+      power = std::min(4 * power, kLastTightPower);
     }
   }
   Measure(mesh, power);

@@ -12,6 +12,22 @@
 namespace simplexnet::compact {
 namespace {
 
+// In arithmetic operations: the work per output around a sample, a library function, and the short
+// formula that budgets are stated for.
+constexpr double kOutputCost = 10, kLibraryCost = 12, kShortFormulaCost = 40;
+// A mesh up to this many windows is one window, since a rim cannot move.
+constexpr double kWindowsWorthCutting = 1.5;
+// The shares of a shortfall that one step makes up. The level lags behind each change, so a whole
+// step overshoots. Under kLeastShortfall of the cells, none are added.
+constexpr double kSplitDamping = 0.5, kDamping = 0.7, kLeastShortfall = 0.03;
+// A vertex goes unasked if that leaves this share of the tolerance or less.
+constexpr double kHarmlessError = 0.9;
+// The size has settled after this many sweeps within kSizeBand of the range that it has had.
+constexpr int kSteadySweeps = 6;
+constexpr double kSizeBand = 0.1;
+// Repair adds cells for certain from the first of these sweeps, and gives up at the second.
+constexpr int kStubbornSweep = 4, kLastRepairSweep = 100;
+
 constexpr double kNothingUrgent = std::numeric_limits<double>::infinity();
 
 // Balance aims a little under the tolerance: a norm of low power hides some of the worst error.
@@ -23,19 +39,19 @@ constexpr double kWorkPerCell = 4e3, kWorkPerFirstCell = 7e5, kFirstCells = 150;
 
 // The time of a sample, in those of a short formula. Dearer samples get a smaller budget.
 double SampleCost(const Formula& formula) {
-  double cost = 10 * formula.outputs();
+  double cost = kOutputCost * formula.outputs();
   for (const Node& node : formula.tape().nodes) {
     const bool transcendental = node.op > Op::kSqrt;
-    cost += transcendental ? 12 : 1;
+    cost += transcendental ? kLibraryCost : 1;
   }
-  return std::max(cost / 40, 1.0);
+  return std::max(cost / kShortFormulaCost, 1.0);
 }
 
 // A window's cells, so that most of them are off its rim.
 int WindowSize(const Mesh& mesh, int scale = 1) {
   constexpr int kSizes[] = {0, 50, 200, 1200};
   const int size = scale * kSizes[mesh.dimension];
-  return mesh.size() < 1.5 * size ? mesh.size() : size;
+  return mesh.size() < kWindowsWorthCutting * size ? mesh.size() : size;
 }
 
 // How many more cells would bring the error from `level` to `target`; negative for fewer.
@@ -59,11 +75,10 @@ void BalanceWindow(Remesher& remesher, Mesh& mesh, bool regularize) {
   }
   const double shortfall =
       std::min<double>(Shortfall(mesh, score.level, kBalancedError), mesh.size());
-  // Both steps are damped, since the level lags behind each change.
-  if (shortfall > 0.03 * mesh.size() + 1) {
-    remesher.SplitCells(mesh, 0.5 * shortfall, kBalancedError);
+  if (shortfall > kLeastShortfall * mesh.size() + 1) {
+    remesher.SplitCells(mesh, kSplitDamping * shortfall, kBalancedError);
   }
-  remesher.RemoveVertices(mesh, -0.7 * shortfall, 0.9);
+  remesher.RemoveVertices(mesh, -kDamping * shortfall, kHarmlessError);
   if (regularize) remesher.EvenValences(mesh);
   remesher.Relax(mesh, 4, 8);
   remesher.SwapEdges(mesh, {}, 2);
@@ -80,7 +95,7 @@ void RepairWindow(Remesher& remesher, Mesh& mesh, double goal, bool stubborn) {
   if (score.worst <= goal) return;
   remesher.Audit(mesh, true);
   if (score.level < goal && !stubborn) return;
-  const double shortfall = 0.7 * Shortfall(mesh, score.level, goal);
+  const double shortfall = kDamping * Shortfall(mesh, score.level, goal);
   const Marks changed =
       remesher.SplitCells(mesh, std::clamp<double>(shortfall, 1, mesh.size()), goal);
   remesher.Relax(mesh, 4, 8, changed);
@@ -126,14 +141,13 @@ void Schedule::Sweep(Mesh& mesh, int window_size, double urgent, Visitor visit) 
 }
 
 void Schedule::Balance(Mesh& mesh, int64_t most, absl::FunctionRef<void(double)> report) {
-  // It goes on until the size has stayed for a few sweeps within the range that it has had.
   double least = mesh.size(), greatest = least;
-  for (int sweep = 0, steady = 0; steady < 6 && mesh.size() <= most; ++sweep) {
+  for (int sweep = 0, steady = 0; steady < kSteadySweeps && mesh.size() <= most; ++sweep) {
     Sweep(mesh, WindowSize(mesh, 3), kNothingUrgent, [&](Remesher& remesher, Mesh& window) {
       BalanceWindow(remesher, window, mesh.dimension == 2 && steady < 4);
     });
     ++steady;
-    if (mesh.size() < 0.9 * least || mesh.size() > 1.1 * greatest) {
+    if (mesh.size() < (1 - kSizeBand) * least || mesh.size() > (1 + kSizeBand) * greatest) {
       least = std::min<double>(least, mesh.size());
       greatest = std::max<double>(greatest, mesh.size());
       steady = 0;
@@ -152,9 +166,9 @@ void Schedule::Balance(Mesh& mesh, int64_t most, absl::FunctionRef<void(double)>
 
 bool Schedule::Repair(Mesh& mesh, double goal, double aim, int64_t most) {
   for (int sweep = 0; mesh.WorstError() > goal; ++sweep) {
-    if (sweep == 100 || mesh.size() > most || stopped()) return false;
+    if (sweep == kLastRepairSweep || mesh.size() > most || stopped()) return false;
     Sweep(mesh, WindowSize(mesh), goal, [&](Remesher& remesher, Mesh& window) {
-      if (window.WorstError() > goal) RepairWindow(remesher, window, aim, sweep >= 4);
+      if (window.WorstError() > goal) RepairWindow(remesher, window, aim, sweep >= kStubbornSweep);
     });
   }
   return true;

@@ -7,6 +7,17 @@
 namespace simplexnet::compact {
 namespace {
 
+// How a trial chooses: a swap before an insertion, an edge before the peak, and a removal beside
+// the change before one elsewhere.
+constexpr double kSwapChance = 0.35, kEdgeChance = 0.7, kNearChance = 0.5;
+// A trial that finds no move takes no samples, so each is charged a few.
+constexpr int kSamplesPerTrial = 200;
+// In what one cell is worth: the most that a hot step may lose, what settling may win back, and a
+// change so small that the trial has undone itself.
+constexpr double kHottestLoss = 2.5, kSettlingGain = 0.5, kNoChange = 0.01;
+// A norm this close to one that could not be finished is not tried again.
+constexpr double kSameNorm = 1e-3;
+
 // Meshes are compared by this norm of the error. It is smooth enough to relax in a few steps.
 constexpr int kPower = 16;
 
@@ -18,7 +29,7 @@ class Trial {
 
   // Leaves at most `size` cells. Returns the vertices that moved, or nothing if it found no change.
   Marks Run(int size) {
-    const bool swap = mesh_.dimension > 1 && workspace_.Uniform() < 0.35;
+    const bool swap = mesh_.dimension > 1 && workspace_.Uniform() < kSwapChance;
     if (!(swap ? Swap() : Insert())) return {};
     for (int tries = 0; mesh_.size() > size; ++tries) {
       if (tries == 6) return {};
@@ -69,7 +80,7 @@ class Trial {
 
   bool Insert() {
     Cell cell = Draw(3);
-    if (workspace_.Uniform() < 0.7) {
+    if (workspace_.Uniform() < kEdgeChance) {
       const auto [a, b] = DrawEdge();
       cell.peak = {};
       cell.peak[a] = cell.peak[b] = 0.5;
@@ -82,7 +93,7 @@ class Trial {
   // Removes the cheapest of a few vertices: beside the change so far, or where the error is low.
   void Remove() {
     Marks candidates(mesh_.vertices.size());
-    if (workspace_.Uniform() < 0.5) {
+    if (workspace_.Uniform() < kNearChance) {
       for (size_t v = 0; v < changed_.size(); ++v)
         candidates[v] = changed_[v] && workspace_.Below(2) == 0;
     } else {
@@ -111,8 +122,7 @@ class Annealer {
   void Run(int64_t work) {
     const int64_t start = workspace_.work();
     bool finished = true;
-    // A trial that finds no move takes no samples, so each is charged a few.
-    for (int64_t overhead = 0; !workspace_.stopped(); overhead += 200) {
+    for (int64_t overhead = 0; !workspace_.stopped(); overhead += kSamplesPerTrial) {
       const int64_t left = work - (workspace_.work() - start) - overhead;
       if (left <= 0 || (finished && !Shrink())) return;
       finished = (finished || Step(1.0 * left / work)) && TryToFinish();
@@ -155,10 +165,10 @@ class Annealer {
     if (changed.empty()) return false;
     const double cell = score_.norm / current_.size();  // About what one cell is worth.
     const double luck = workspace_.Uniform();
-    const double limit = score_.norm + 2.5 * heat * luck * luck * cell;
+    const double limit = score_.norm + kHottestLoss * heat * luck * luck * cell;
     const double norm = remesher_.Measure(trial_, kPower).norm;
-    const bool undone = std::abs(norm - score_.norm) < 0.01 * cell;
-    if (undone || !(norm < limit + 0.5 * cell)) return false;
+    const bool undone = std::abs(norm - score_.norm) < kNoChange * cell;
+    if (undone || !(norm < limit + kSettlingGain * cell)) return false;
     const Score score = Settle(trial_, changed);
     if (!(score.norm < limit)) return false;
     std::swap(current_, trial_);
@@ -167,7 +177,7 @@ class Annealer {
   }
 
   bool TryToFinish() {
-    if (score_.level > goal_ || std::abs(score_.norm - tried_) < 1e-3) return false;
+    if (score_.level > goal_ || std::abs(score_.norm - tried_) < kSameNorm) return false;
     tried_ = score_.norm;
     trial_ = current_;
     if (remesher_.Tighten(trial_, goal_).worst > goal_ || trial_.WorstError() > goal_) return false;

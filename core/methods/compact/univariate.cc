@@ -12,6 +12,11 @@
 namespace simplexnet::compact {
 namespace {
 
+// A margin d costs d / 2 of the pieces, and an accuracy d takes about 2 / sqrt(d) gates a piece.
+// Aim to lose a small part of one piece, as long as a few million gates do.
+constexpr double kLostPieces = 0.2, kAffordableGates = 3e6, kFineAccuracy = 5e-5,
+                 kCoarseAccuracy = 0.01;
+
 // The vertices of each connected part of a mesh, ascending.
 std::vector<std::vector<double>> Parts(const Complex& mesh) {
   std::vector<std::pair<double, double>> segments;
@@ -98,10 +103,9 @@ void Append(const std::vector<Knot>& knots, PiecewiseLinear& map) {
 absl::StatusOr<std::optional<ProvenMap>> BuildUnivariate(const Task& task, const Complex& guide,
                                                          const BuildOptions& options) {
   std::vector<std::vector<double>> parts = Parts(guide);
-  // A margin d costs d / 2 of the pieces, and an accuracy d takes about 2 / sqrt(d) gates a piece.
-  // Aim to lose under one piece, as long as a few million gates do.
-  const double pieces = guide.simplex_count(), affordable = pieces / 3e6;
-  double accuracy = std::clamp(affordable * affordable, std::min(0.2 / pieces, 5e-5), 0.01);
+  const double pieces = guide.simplex_count(), affordable = pieces / kAffordableGates;
+  double accuracy = std::clamp(affordable * affordable,
+                               std::min(kLostPieces / pieces, kFineAccuracy), kCoarseAccuracy);
   // NOLINTNEXTLINE(bugprone-float-loop-counter): a round more or less changes no bound.
   for (double margin = 2 * accuracy; margin < 0.5; margin *= 3) {
     PiecewiseLinear map{.mesh = {.dimension = 1}, .outputs = 1};

@@ -15,6 +15,13 @@
 namespace simplexnet {
 namespace {
 
+// The least side of the target, relative to its values: so that it can be subdivided, and for fixed
+// rounds so that it can be seen. The latter also stands in for a constant's scale.
+constexpr double kLeastSide = 0x1p-30, kVisibleSide = 0x1p-10;
+// The coarse network resolves the range in this many parts, by its inputs, and no finer than
+// kLeastTolerance of the values, which keeps it clear of rounding.
+constexpr double kParts[kMaxDimension] = {256, 256, 32, 4, 4, 4}, kLeastTolerance = 0x1p-20;
+
 constexpr size_t kSamples = 1024;
 
 // The range of each output among some values, [count, m], that are finite.
@@ -31,8 +38,8 @@ std::vector<Interval> RangeOf(std::span<const double> values, int m) {
 Chart BoxChart(const SimplicialTask& job, std::span<const Interval> range) {
   Box box;
   for (const Interval side : range) {
-    double least = std::max(0x1p-30 * side.magnitude(), job.target_mesh / (2.0 * range.size()));
-    if (job.rounds && side.width() <= least) least = 0x1p-10 * std::max(side.magnitude(), 1.0);
+    double least = std::max(kLeastSide * side.magnitude(), job.target_mesh / (2.0 * range.size()));
+    if (job.rounds && side.width() <= least) least = kVisibleSide * std::max(side.magnitude(), 1.0);
     const double pad = std::max(0.0, least - side.width()) / 2;
     box.lower.push_back(side.lo - pad);
     box.upper.push_back(side.hi + pad);
@@ -49,11 +56,11 @@ absl::StatusOr<std::vector<Interval>> RangeOfCoarseNetwork(const SimplicialTask&
   Sampler(job.task.formula).Sample(SamplePoints(root, kSamples), values);
   double tolerance = job.target_mesh / 8;
   for (const Interval side : RangeOf(values, m)) {
-    const double parts = n <= 2 ? 256 : (n == 3 ? 32 : 4);
-    tolerance = std::max({tolerance, side.width() / parts, 0x1p-20 * side.magnitude()});
+    tolerance =
+        std::max({tolerance, side.width() / kParts[n - 1], kLeastTolerance * side.magnitude()});
   }
   Task coarse = job.task;
-  coarse.tolerance = {{tolerance > 0 ? tolerance : 0x1p-10}};
+  coarse.tolerance = {{tolerance > 0 ? tolerance : kVisibleSide}};
   const BuildOptions quiet = {options.limits, options.threads, {}, options.interrupt};
   SN_ASSIGN_OR_RETURN(const ProvenMap proven, BuildAdaptive(coarse, quiet));
   std::vector<Interval> range = RangeOf(proven.map().values, m);

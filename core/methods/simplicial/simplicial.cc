@@ -18,6 +18,10 @@
 namespace simplexnet {
 namespace {
 
+// The share of the tolerance that is left for the evaluator's rounding, and the same as a share of
+// L's smallest simplex where values pass through a homeomorphism.
+constexpr double kRoundingShare = 0x1p-10, kValueSlack = 0x1p-12;
+
 // An estimate must pass a limit by this factor before it alone is a reason to refuse.
 constexpr double kEstimateDoubt = 2;
 
@@ -48,9 +52,8 @@ class SimplicialApproximation {
     SN_ASSIGN_OR_RETURN(FineTarget fine, SubdivideTarget(job_, chart_, options_));
     target() = std::move(fine.complex);
     rounds().target = fine.rounds;
-    // A little of the tolerance is left for the evaluator's rounding.
-    goal_ = job_.rounds ? fine.mesh : task_.tolerance.absolute[0] * (1 - 0x1p-10);
-    slack_ = chart_.from_mesh ? 0x1p-12 * fine.least_diameter : 0;
+    goal_ = job_.rounds ? fine.mesh : task_.tolerance.absolute[0] * (1 - kRoundingShare);
+    slack_ = chart_.from_mesh ? kValueSlack * fine.least_diameter : 0;
 
     stars_.emplace(target());
     condition_.emplace(function_, *stars_, options_);
