@@ -134,7 +134,9 @@ class Verifier {
 
   // The file that a download of the network would give.
   absl::StatusOr<std::string> Remake(const std::shared_ptr<const Network>& network) const {
-    SN_ASSIGN_OR_RETURN(const auto file, Export::Create(network, {.as_built = true}));
+    SN_ASSIGN_OR_RETURN(
+        const auto file,
+        Export::Create(network, {.as_built = true, .interrupt = options_.interrupt}));
     const auto size = static_cast<size_t>(file->size().value());
     if (size > 2 * bytes_ + kHeaderRoom)
       return Invalid("the file's layers are too small for its mesh");
