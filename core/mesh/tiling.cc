@@ -69,7 +69,8 @@ void AddBoundary(std::span<const VertexId> ids, int times, Sum& sum) {
     Face face = {};
     std::ranges::remove_copy(ids, face.begin(), ids[i]);
     const auto entry = sum.try_emplace(face, 0).first;
-    if ((entry->second += times) == 0) sum.erase(entry);
+    entry->second += times;
+    if (entry->second == 0) sum.erase(entry);
   }
 }
 
@@ -302,7 +303,7 @@ class Tiling {
     std::ranges::sort(hull);
     hull.erase(std::ranges::unique(hull).begin(), hull.end());
     if (hull.size() > ids.size()) return std::nullopt;
-    return Flat({}, std::move(hull));
+    return Flat(Flat::first_type(), std::move(hull));
   }
 
   // For a chain whose faces have `size` vertices. The boundary of a point is the empty face, so the

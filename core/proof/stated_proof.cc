@@ -199,7 +199,7 @@ class StatedProof::Run {
     };
     for (int failures = 0; next < count && failures < kMostFailures; ++failures) {
       for (Worker& worker : workers) worker.failure = {count, {}};
-      const absl::Status status = ParallelFor(count - next, kGrain, options_, prove);
+      absl::Status status = ParallelFor(count - next, kGrain, options_, prove);
       SN_RETURN_IF_ERROR(options_.Interrupted());
       if (status.ok()) break;
       // All simplices before the least failure have been tried, whatever the threads did.
