@@ -40,6 +40,7 @@ std::string Numbers(const std::vector<double>& numbers) {
 
 const char* Advice(Format format) {
   if (format == Format::kCFloat) return ": export it in double";
+  if (format == Format::kOnnxReluFloat) return ": export it as onnx-relu-double";
   return format == Format::kSafetensors ? ": an ONNX file or a C header rounds less" : "";
 }
 

@@ -46,7 +46,8 @@ or spaces may separate them. The output is CSV, whose numbers read back exactly.
 
 constexpr char kDownloadFooter[] = R"(Examples:
   simplexnet download 3f2a -o net.safetensors
-  simplexnet download 3f2a -o drag.h --float)";
+  simplexnet download 3f2a -o drag.h --float
+  simplexnet download 3f2a -o net.onnx --format onnx-relu)";
 
 constexpr char kVerifyFooter[] = R"(Examples:
   simplexnet verify net.safetensors
@@ -207,7 +208,9 @@ void AddDownloadFlags(CLI::App& app, DownloadFlags& download) {
                  "Ends in .safetensors, .onnx, .h or .lp; - is stdout")
       ->type_name("FILE")
       ->required();
-  AddChoice(app, "--format", download.format, {"safetensors", "onnx", "c-double", "c-float", "lp"},
+  AddChoice(app, "--format", download.format,
+            {"safetensors", "onnx", "onnx-relu", "onnx-relu-float", "onnx-relu-double", "c-double",
+             "c-float", "lp"},
             "Overrides the extension");
   app.add_flag("--float", download.single, "Short for --format c-float")->excludes("--format");
   app.add_flag("--as-built", download.as_built,

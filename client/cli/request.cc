@@ -196,15 +196,19 @@ absl::StatusOr<v1::BuildNetworkRequest> MakeBuildRequest(const RequestFlags& fla
 
 absl::StatusOr<v1::DownloadWeightsRequest> MakeDownloadRequest(const DownloadFlags& flags) {
   // The names that --format takes, and the extensions.
-  const std::map<std::string, v1::Format> formats = {{"safetensors", v1::FORMAT_SAFETENSORS},
-                                                     {".safetensors", v1::FORMAT_SAFETENSORS},
-                                                     {"onnx", v1::FORMAT_ONNX},
-                                                     {".onnx", v1::FORMAT_ONNX},
-                                                     {"c-double", v1::FORMAT_C_DOUBLE},
-                                                     {".h", v1::FORMAT_C_DOUBLE},
-                                                     {"lp", v1::FORMAT_LP},
-                                                     {".lp", v1::FORMAT_LP},
-                                                     {"c-float", v1::FORMAT_C_FLOAT}};
+  const std::map<std::string, v1::Format> formats = {
+      {"safetensors", v1::FORMAT_SAFETENSORS},
+      {".safetensors", v1::FORMAT_SAFETENSORS},
+      {"onnx", v1::FORMAT_ONNX},
+      {".onnx", v1::FORMAT_ONNX},
+      {"onnx-relu", v1::FORMAT_ONNX_RELU},
+      {"onnx-relu-float", v1::FORMAT_ONNX_RELU_FLOAT},
+      {"onnx-relu-double", v1::FORMAT_ONNX_RELU_DOUBLE},
+      {"c-double", v1::FORMAT_C_DOUBLE},
+      {".h", v1::FORMAT_C_DOUBLE},
+      {"lp", v1::FORMAT_LP},
+      {".lp", v1::FORMAT_LP},
+      {"c-float", v1::FORMAT_C_FLOAT}};
   const std::filesystem::path path = flags.output;
   auto format = formats.find(flags.format.empty() ? absl::AsciiStrToLower(path.extension().string())
                                                   : flags.format);
@@ -222,8 +226,8 @@ absl::StatusOr<v1::DownloadWeightsRequest> MakeDownloadRequest(const DownloadFla
   request.set_as_built(flags.as_built);
   // Naming things after the file lets two exports share a program.
   const std::string stem = path.stem();
-  const bool has_names =
-      format->second != v1::FORMAT_SAFETENSORS && format->second != v1::FORMAT_ONNX;
+  const bool has_names = format->second == v1::FORMAT_C_DOUBLE ||
+                         format->second == v1::FORMAT_C_FLOAT || format->second == v1::FORMAT_LP;
   request.set_name_prefix(flags.prefix.empty() && has_names && IsValidPrefix(stem) ? stem
                                                                                    : flags.prefix);
   return request;

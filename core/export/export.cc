@@ -134,6 +134,16 @@ absl::StatusOr<Document> MakeDocument(const Network& network, const ExportOption
       return StoredDocument(network);
     case Format::kLp:
       return LpDocument(network, prefix, options.interrupt);
+    case Format::kOnnxRelu:
+      if (auto single = OnnxReluDocument(network, kFloat, options.interrupt);
+          single.ok() && FloatWillDo(network, single->bounds, options.as_built)) {
+        return single;
+      }
+      [[fallthrough]];
+    case Format::kOnnxReluDouble:
+      return OnnxReluDocument(network, kDouble, options.interrupt);
+    case Format::kOnnxReluFloat:
+      return OnnxReluDocument(network, kFloat, options.interrupt);
   }
   return absl::InvalidArgumentError("unknown file format");
 }
@@ -141,7 +151,7 @@ absl::StatusOr<Document> MakeDocument(const Network& network, const ExportOption
 }  // namespace
 
 absl::Status exports::CheckTextSize(const Network& network, const char* file) {
-  const size_t count = network.map().mesh.simplex_count();
+  const size_t count = network.simplex_count();
   if (count <= kMaxTextSimplices) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat("the network has ", count, " simplices, and ",
                                                     file, " takes at most ", kMaxTextSimplices,

@@ -12,7 +12,17 @@
 
 namespace simplexnet {
 
-enum class Format { kSafetensors, kOnnx, kCDouble, kCFloat, kLp, kStored };
+enum class Format {
+  kSafetensors,
+  kOnnx,
+  kCDouble,
+  kCFloat,
+  kLp,
+  kStored,
+  kOnnxRelu,  // kOnnxReluFloat if its rounding is small beside the tolerance, else kOnnxReluDouble.
+  kOnnxReluFloat,
+  kOnnxReluDouble,
+};
 
 struct ExportOptions {
   Format format = Format::kSafetensors;

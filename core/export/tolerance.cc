@@ -14,6 +14,8 @@ namespace {
 
 // Moved values round a little differently.
 constexpr double kRetreatMargin = 1.0625;
+// A tolerance that is smaller by this share takes a few percent more simplices.
+constexpr double kLittleRoom = 1.0 / 32;
 // A lattice coordinate that is read back from a vertex is trusted to this many bits.
 constexpr int kLatticeBits = 40;
 
@@ -27,6 +29,14 @@ double ShareOfAbsolute(const Tolerance& tolerance, const std::vector<double>& bo
 double RoundingShare(const Tolerance& tolerance, const ForwardBounds& bounds) {
   return tolerance.relative > 0 ? std::ranges::max(bounds.relative_rounding)
                                 : kShareOutward * ShareOfAbsolute(tolerance, bounds.rounding);
+}
+
+double LargestNorm(const Tolerance& tolerance, const std::vector<double>& shares) {
+  double largest = 0;
+  for (int g = 0; g < std::ssize(tolerance.absolute); ++g) {
+    Raise(largest, kShareOutward * Norm(GroupOf(tolerance, shares, g)));
+  }
+  return largest;
 }
 
 // Per output, the largest share of the tolerance by which the values of `moved` differ.
@@ -81,11 +91,41 @@ ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds)
   return use;
 }
 
+bool FloatWillDo(const Network& network, const ForwardBounds& bounds, bool as_built) {
+  const ToleranceUse use = UseOfTolerance(network, bounds);
+  if (use.total == 0) return false;  // With no tolerance, no rounding is known to be small.
+  if (!as_built && !network.problem.sampled && use.rounding <= kLittleRoom) return true;
+  return use.total <= 1 &&
+         (network.problem.tolerance.side == Side::kBoth || use.rounding <= kNegligibleShare);
+}
+
 bool Retreat::IsNeeded(const Network& network, const ForwardBounds& bounds) {
   const Tolerance& tolerance = network.problem.tolerance;
   if (tolerance.side == Side::kBoth) return false;
   const double share = RoundingShare(tolerance, bounds);
   return share > kNegligibleShare && share < 1;  // From 1 on, no file meets the tolerance.
+}
+
+// Each output's bias moves by the same share of the absolute tolerance, which covers the rounding.
+Retreat Retreat::OfLayered(const Network& network, const ForwardBounds& bounds) {
+  const Tolerance& tolerance = network.problem.tolerance;
+  const int m = network.outputs();
+  const double away = tolerance.side == Side::kAbove ? 1 : -1;
+  Retreat retreat;
+  retreat.covers_ = kRetreatMargin * ShareOfAbsolute(tolerance, bounds.rounding);
+  auto moved = std::make_shared<Network>(network);
+  std::vector<double> from(m), to(m), moves(m);
+  for (int j = 0; j < m; ++j) {
+    double& bias = moved->wiring->outputs[j].bias;
+    const double move = kShareOutward * retreat.covers_ * AbsoluteOf(tolerance, j);
+    from[j] = bias;
+    to[j] = bias = std::nextafter(bias + away * move, away * kUnbounded);
+    moves[j] = std::abs(to[j] - from[j]);
+  }
+  moved->certificate = network.certificate.OfMovedValues(from, to, m);
+  retreat.costs_ = LargestNorm(tolerance, SharesOfLeastTolerance(network, moves));
+  retreat.network_ = std::move(moved);
+  return retreat;
 }
 
 // A vertex moves by share * (absolute + relative |N|), which is at least that share of what
@@ -94,6 +134,7 @@ bool Retreat::IsNeeded(const Network& network, const ForwardBounds& bounds) {
 // also has to cover how the old network changes between there and the point.
 absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBounds& bounds,
                                         const Interrupt& interrupt) {
+  if (network.wiring) return OfLayered(network, bounds);
   const Tolerance& tolerance = network.problem.tolerance;
   const PiecewiseLinear& map = network.map();
   const int m = map.outputs;
@@ -112,11 +153,8 @@ absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBou
   }
 
   auto moved = std::make_shared<Network>(network);
-  const std::vector<double> shares = SharesMoved(network, values, interrupt);
   moved->certificate = network.certificate.OfMovedValues(map.values, values, m);
-  for (int g = 0; g < std::ssize(tolerance.absolute); ++g) {
-    Raise(retreat.costs_, kShareOutward * Norm(GroupOf(tolerance, shares, g)));
-  }
+  retreat.costs_ = LargestNorm(tolerance, SharesMoved(network, values, interrupt));
   SN_ASSIGN_OR_RETURN(moved->units[0].evaluator,
                       WithValues(network.evaluator(), std::move(values), interrupt));
   retreat.network_ = std::move(moved);
@@ -130,7 +168,7 @@ ToleranceUse Retreat::UseOfTolerance(const ForwardBounds& bounds) const {
   const double rounding =
       overstated < 1 ? RoundingShare(tolerance, bounds) / (1 - overstated) : kUnbounded;
   ToleranceUse use{kUnbounded, costs_ + rounding};
-  if (rounding <= covers_) {
+  if ((network_->wiring ? ShareOfAbsolute(tolerance, bounds.rounding) : rounding) <= covers_) {
     use.total =
         std::min(ShareOfAbsolute(tolerance, bounds.total), kShareOutward * (1 + use.rounding));
   }

@@ -17,6 +17,10 @@ inline constexpr double kNegligibleShare = 0x1p-20;
 
 ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds);
 
+// Whether a file in float will do where one in double could be had: it keeps to all of the
+// tolerance, or would with a Retreat or with a little room, if those are allowed.
+bool FloatWillDo(const Network& network, const ForwardBounds& bounds, bool as_built);
+
 // A one-sided network, with its values moved away from the function so that a file's rounding
 // cannot carry them across.
 class Retreat {
@@ -32,8 +36,11 @@ class Retreat {
   ToleranceUse UseOfTolerance(const ForwardBounds& bounds) const;
 
  private:
+  static Retreat OfLayered(const Network& network, const ForwardBounds& bounds);
+
   std::shared_ptr<const Network> network_;
   // In shares of the tolerance: the rounding that the move covers, and what it adds to the error.
+  // For a layered network the first is a share of the absolute tolerance alone.
   double covers_ = 0, costs_ = 0;
 };
 

@@ -133,7 +133,8 @@ absl::StatusOr<ExportOptions> ReadExportOptions(const v1::DownloadWeightsRequest
   SN_ASSIGN_OR_RETURN(const Format format,
                       ReadEnum("format", request.format(),
                                {Format::kSafetensors, Format::kSafetensors, Format::kOnnx,
-                                Format::kCDouble, Format::kCFloat, Format::kLp}));
+                                Format::kCDouble, Format::kCFloat, Format::kLp, Format::kOnnxRelu,
+                                Format::kOnnxReluFloat, Format::kStored, Format::kOnnxReluDouble}));
   return ExportOptions{format, request.name_prefix(), request.as_built()};
 }
 

@@ -61,9 +61,12 @@ class Onnx:
             options.add_free_dimension_override_by_name("batch", batch)
         self.session = onnxruntime.InferenceSession(path, options)
         self.metadata = self.session.get_modelmeta().custom_metadata_map
+        self.type = {"tensor(float)": np.float32, "tensor(double)": np.float64}[
+            self.session.get_inputs()[0].type
+        ]
 
     def __call__(self, points):
-        return self.session.run(None, {"x": np.asarray(points, float)})[0]
+        return self.session.run(None, {"x": np.asarray(points, self.type)})[0].astype(float)
 
 
 class Header:

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Outside = Literal["error", "clamp", "nan"]
-Format = Literal["safetensors", "onnx", "c_double", "c_float", "lp"]
+Format = Literal[
+    "safetensors", "onnx", "onnx_relu", "onnx_relu_float", "onnx_relu_double", "c_double", "c_float", "lp"
+]
 
 _PREFIX = re.compile(r"(?!.*__)[A-Za-z][A-Za-z0-9_]{0,63}")
 _EXTENSIONS: dict[str, Format] = {
@@ -136,7 +138,11 @@ class Network:
         format = format or _EXTENSIONS.get(Path(path).suffix.lower())
         if format is None:
             raise ValueError(f"end the name {str(path)!r} in {', '.join(_EXTENSIONS)}, or give a format")
-        if not prefix and _PREFIX.fullmatch(Path(path).stem) and format not in ("safetensors", "onnx"):
+        if (
+            not prefix
+            and _PREFIX.fullmatch(Path(path).stem)
+            and not format.startswith(("safetensors", "onnx"))
+        ):
             prefix = Path(path).stem
         return self._download(path, format, prefix, as_built)
 

@@ -6,8 +6,10 @@
 #include "core/export/c/formula.h"
 #include "core/export/document/description.h"
 #include "core/export/document/formats.h"
+#include "core/export/document/units.h"
 #include "core/mesh/region.h"
 #include "core/problem/canonical.h"
+#include "core/proof/exports/wiring_bound.h"
 #include "core/status_macros.h"
 
 namespace simplexnet::exports {
@@ -61,29 +63,31 @@ std::string Opening(const Network& network, const CText& c, const ForwardBounds&
                        CNumber(EuclideanBound(bounds.total), kDouble), "\n")));
 }
 
-// Lets in each point that the box's points can become, and moves it into the box.
-absl::StatusOr<std::string> Clamp(const Network& network, const CText& c, const Leeway& shift) {
+// Moves each `array`[a] into the box. With a `margin`, it first turns away what is farther out.
+absl::StatusOr<std::string> Clamp(const Box& box, const char* array, const CText& c,
+                                  std::optional<double> margin = {}) {
   const Arithmetic arithmetic = c.arithmetic();
-  const Box box = BoundsOf(network.map().mesh);
-  const double margin = network.input_map ? shift.absolute[0] : 0;
   std::string code;
   for (int a = 0; a < box.dimension(); ++a) {
     const double lower = arithmetic.RoundUp(box.lower[a]),
                  upper = arithmetic.RoundDown(box.upper[a]);
-    const double least = arithmetic.RoundDown(box.lower[a] - margin);
-    const double most = arithmetic.RoundUp(box.upper[a] + margin);
+    const double least = arithmetic.RoundDown(box.lower[a] - margin.value_or(0));
+    const double most = arithmetic.RoundUp(box.upper[a] + margin.value_or(0));
     if (lower > upper || !std::isfinite(arithmetic.Round(most - least))) {
       return absl::FailedPreconditionError(
-          "a range of the domain is too narrow or too wide for float: export it in double");
+          absl::StrCat("a range of ", margin ? "the domain" : "a unit",
+                       " is too narrow or too wide for float: export it in double"));
     }
-    const std::string u = absl::StrCat("u[", a, "]");
-    absl::StrAppend(&code, "  if (!(", u, " >= ", c.Number(least), " && ", u,
-                    " <= ", c.Number(most), ")) return @outside(y);\n");
-    if (least < lower) {
+    const std::string u = absl::StrCat(array, "[", a, "]");
+    if (margin) {
+      absl::StrAppend(&code, "  if (!(", u, " >= ", c.Number(least), " && ", u,
+                      " <= ", c.Number(most), ")) return @outside(y);\n");
+    }
+    if (!margin || least < lower) {
       absl::StrAppend(&code, "  if (", u, " < ", c.Number(lower), ") ", u, " = ", c.Number(lower),
                       ";\n");
     }
-    if (most > upper) {
+    if (!margin || most > upper) {
       absl::StrAppend(&code, "  if (", u, " > ", c.Number(upper), ") ", u, " = ", c.Number(upper),
                       ";\n");
     }
@@ -165,21 +169,81 @@ std::string Closing(const Network& network, Arithmetic arithmetic, const std::st
   return absl::StrCat(maps, kOutside, body, "  return 0;\n}\n\n#endif\n");
 }
 
+PieceFormat FormatOf(const Network& network, Arithmetic arithmetic) {
+  return {.arithmetic = arithmetic,
+          .shift = InputShift(network, arithmetic),
+          .clamps = !std::holds_alternative<Triangulation>(network.problem.domain),
+          .centers_facets = true};
+}
+
+absl::StatusOr<CBody> UnitBody(const Network& network, const CText& c, const Interrupt& interrupt) {
+  const PieceFormat format = FormatOf(network, c.arithmetic());
+  return format.clamps && HasCBricks(network, c.arithmetic())
+             ? CBricksBody(network, c, format, interrupt)
+             : CTreeBody(network, c, format, interrupt);
+}
+
+std::string Assignment(const std::string& target, const Affine& affine, int inputs,
+                       const CText& c) {
+  std::string code = absl::StrCat("  ", target, " = ", c.Number(affine.bias));
+  for (const auto& [value, weight] : affine.terms) {
+    absl::StrAppend(&code, "\n    + ", c.Number(weight), value < inputs ? " * u[" : " * v[",
+                    value < inputs ? value : value - inputs, "]");
+  }
+  return code + ";\n";
+}
+
+// Each unit has a blend of its own, which takes the arguments t and gives an entry of v.
+absl::StatusOr<CBody> LayeredBody(const Network& network, const std::string& prefix, const CText& c,
+                                  const Interrupt& interrupt) {
+  SN_RETURN_IF_ERROR(CheckTextSize(network, "a C header of a layered network"));
+  const Wiring& wiring = *network.wiring;
+  CBody body;
+  WiredFile file{c.arithmetic()};
+  std::string code = "\nstatic inline int @blend(const REAL *u, REAL *y) {\n  (void)u;\n";
+  if (!network.units.empty()) {
+    absl::StrAppend(&code, "  REAL t[", kMaxUnitInputs, "], v[", network.units.size(), "];\n");
+  }
+  for (size_t i = 0; i < network.units.size(); ++i) {
+    const Feed& feed = wiring.feeds[i];
+    const Network unit = UnitAlone(network, i);
+    const std::string name = absl::StrCat("unit", i, "_");
+    SN_ASSIGN_OR_RETURN(const std::string clamp, Clamp(feed.box, "t", c));
+    SN_ASSIGN_OR_RETURN(CBody part,
+                        UnitBody(unit, CText(unit, prefix + name, c.arithmetic()), interrupt));
+    body.sections.insert(body.sections.end(), part.sections.begin(), part.sections.end());
+    file.units.push_back(std::move(part.bounds));
+    for (size_t a = 0; a < feed.arguments.size(); ++a) {
+      code += Assignment(absl::StrCat("t[", a, "]"), feed.arguments[a], network.inputs(), c);
+    }
+    absl::StrAppend(&code, clamp, "  if (!@", name, "blend(t, &v[", i, "])) return 0;\n");
+  }
+  for (int j = 0; j < network.outputs(); ++j) {
+    code += Assignment(absl::StrCat("y[", j, "]"), wiring.outputs[j], network.inputs(), c);
+  }
+  SN_ASSIGN_OR_RETURN(body.bounds, BoundWiredError(network, file, interrupt));
+  body.sections.push_back(Literal(c.Expand(code + "  return 1;\n}\n")));
+  return body;
+}
+
+// Lets in each point that the domain's points can become, and moves it into the mesh.
+absl::StatusOr<std::string> Entrance(const Network& network, const CText& c) {
+  if (network.wiring) return Clamp(network.wiring->domain, "u", c, 0);
+  const PieceFormat format = FormatOf(network, c.arithmetic());
+  if (!format.clamps) return "";
+  return Clamp(BoundsOf(network.map().mesh), "u", c,
+               network.input_map ? format.shift.absolute[0] : 0);
+}
+
 }  // namespace
 
 absl::StatusOr<Document> CDocument(const Network& network, const std::string& prefix,
                                    Arithmetic arithmetic, const Interrupt& interrupt) {
   if (arithmetic.single) SN_RETURN_IF_ERROR(CheckMappedSpacesInFloat(network));
   const CText c(network, prefix, arithmetic);
-  const PieceFormat format{.arithmetic = arithmetic,
-                           .shift = InputShift(network, arithmetic),
-                           .clamps = !std::holds_alternative<Triangulation>(network.problem.domain),
-                           .centers_facets = true};
-  SN_ASSIGN_OR_RETURN(const std::string clamp,
-                      format.clamps ? Clamp(network, c, format.shift) : std::string());
-  SN_ASSIGN_OR_RETURN(const CBody body, format.clamps&& HasCBricks(network, arithmetic)
-                                            ? CBricksBody(network, c, format, interrupt)
-                                            : CTreeBody(network, c, format, interrupt));
+  SN_ASSIGN_OR_RETURN(const std::string clamp, Entrance(network, c));
+  SN_ASSIGN_OR_RETURN(const CBody body, network.wiring ? LayeredBody(network, prefix, c, interrupt)
+                                                       : UnitBody(network, c, interrupt));
   Document document{{Literal(Opening(network, c, body.bounds))}, body.bounds};
   document.sections.insert(document.sections.end(), body.sections.begin(), body.sections.end());
   document.sections.push_back(Literal(c.Expand(Closing(network, arithmetic, clamp))));

@@ -16,6 +16,8 @@ absl::Status CheckTextSize(const Network& network, const char* file);
 // What these return is of no use once `interrupt` has given an error.
 absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Interrupt& interrupt);
 absl::StatusOr<Document> OnnxDocument(const Network& network, const Interrupt& interrupt);
+absl::StatusOr<Document> OnnxReluDocument(const Network& network, Arithmetic arithmetic,
+                                          const Interrupt& interrupt);
 absl::StatusOr<Document> CDocument(const Network& network, const std::string& prefix,
                                    Arithmetic arithmetic, const Interrupt& interrupt);
 absl::StatusOr<Document> LpDocument(const Network& network, const std::string& prefix,

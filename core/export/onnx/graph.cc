@@ -10,13 +10,22 @@ namespace {
 
 constexpr int kIrVersion = 8, kOpset = 17;
 
+// Protocol Buffers reads no more than 2 GiB. This leaves room for all but the tables.
+constexpr int64_t kMaxTableBytes = (int64_t{2} << 30) - (64 << 20);
+
 // Field numbers of onnx.proto, by message.
 enum { kModelIrVersion = 1, kModelProducer = 2, kModelGraph = 7, kModelOpset = 8, kModelMeta = 14 };
 enum { kOpsetVersion = 2 };
 enum { kEntryKey = 1, kEntryValue = 2 };
 enum { kGraphNode = 1, kGraphName = 2, kGraphInitializer = 5, kGraphInput = 11, kGraphOutput = 12 };
-enum { kNodeInput = 1, kNodeOutput = 2, kNodeOp = 4, kNodeAttribute = 5 };
-enum { kAttributeName = 1, kAttributeInt = 3, kAttributeGraph = 6, kAttributeType = 20 };
+enum { kNodeInput = 1, kNodeOutput = 2, kNodeName = 3, kNodeOp = 4, kNodeAttribute = 5 };
+enum {
+  kAttributeName = 1,
+  kAttributeFloat = 2,
+  kAttributeInt = 3,
+  kAttributeGraph = 6,
+  kAttributeType = 20
+};
 enum { kTensorDims = 1, kTensorType = 2, kTensorName = 8, kTensorData = 9 };
 enum { kValueName = 1, kValueType = 2 };
 enum {
@@ -27,7 +36,7 @@ enum {
   kDimSize = 1,
   kDimName = 2
 };
-enum { kIntAttribute = 2, kGraphAttribute = 5 };  // Values of kAttributeType.
+enum { kFloatAttribute = 1, kIntAttribute = 2, kGraphAttribute = 5 };  // Values of kAttributeType.
 
 std::string Varint(uint64_t value) {
   std::string bytes;
@@ -68,7 +77,30 @@ std::string Raw(const std::vector<T>& numbers) {
   return bytes;
 }
 
+std::string NodeFields(const std::string& output, const std::string& op,
+                       const std::vector<std::string>& inputs,
+                       const OnnxGraph::Attributes& attributes) {
+  std::string node;
+  for (const std::string& input : inputs) node += Bytes(kNodeInput, input);
+  node += Bytes(kNodeOutput, output) + Bytes(kNodeOp, op);
+  for (const std::string& attribute : attributes) node += Bytes(kNodeAttribute, attribute);
+  return node;
+}
+
 }  // namespace
+
+absl::Status OnnxGraph::CheckSize(int64_t bytes) {
+  if (bytes <= kMaxTableBytes) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("the ONNX file would take ", bytes >> 20,
+                   " MiB, and the format holds 2 GiB: raise the tolerance, or use safetensors"));
+}
+
+std::string OnnxGraph::RealAttribute(const std::string& name, float value) {
+  constexpr int kFixed32 = 5;  // The wire type.
+  return Bytes(kAttributeName, name) + Varint(kAttributeFloat << 3 | kFixed32) +
+         Raw<float>({value}) + Number(kAttributeType, kFloatAttribute);
+}
 
 std::string OnnxGraph::Attribute(const std::string& name, int64_t value) {
   return Bytes(kAttributeName, name) + Number(kAttributeInt, value) +
@@ -92,12 +124,16 @@ std::string OnnxGraph::Input(const std::string& name, Type type, const Shape& sh
 
 std::string OnnxGraph::Node(const std::string& op, const std::vector<std::string>& inputs,
                             const Attributes& attributes) {
-  std::string output = NewName(), node;
-  for (const std::string& input : inputs) node += Bytes(kNodeInput, input);
-  node += Bytes(kNodeOutput, output) + Bytes(kNodeOp, op);
-  for (const std::string& attribute : attributes) node += Bytes(kNodeAttribute, attribute);
-  fields_ += Bytes(kGraphNode, node);
+  std::string output = NewName();
+  fields_ += Bytes(kGraphNode, NodeFields(output, op, inputs, attributes));
   return output;
+}
+
+std::string OnnxGraph::NamedNode(const std::string& name, const std::string& op,
+                                 const std::vector<std::string>& inputs,
+                                 const Attributes& attributes) {
+  fields_ += Bytes(kGraphNode, NodeFields(name, op, inputs, attributes) + Bytes(kNodeName, name));
+  return name;
 }
 
 std::string OnnxGraph::Cast(const std::string& value, Type type) {
@@ -111,6 +147,9 @@ std::string OnnxGraph::Constant(Type type, const Shape& shape, const std::string
 }
 
 std::string OnnxGraph::Real(double value) { return Constant(kFloat64, {}, Raw<double>({value})); }
+std::string OnnxGraph::Reals(const std::vector<double>& values, const Shape& shape) {
+  return Constant(kFloat64, shape, Raw(values));
+}
 std::string OnnxGraph::Int32(int32_t value) { return Constant(kInt32, {}, Raw<int32_t>({value})); }
 std::string OnnxGraph::Indices(const std::vector<int64_t>& values) {
   return Constant(kInt64, {static_cast<int64_t>(values.size())}, Raw(values));
@@ -125,9 +164,12 @@ std::string OnnxGraph::Table(const std::string& name, Type type, const Shape& sh
 
 void OnnxGraph::Output(const std::string& name, const std::string& value, Type type,
                        const Shape& shape) {
-  fields_ += Bytes(
-      kGraphNode, Bytes(kNodeInput, value) + Bytes(kNodeOutput, name) + Bytes(kNodeOp, "Identity"));
-  fields_ += Bytes(kGraphOutput, ValueInfo(name, type, shape));
+  fields_ += Bytes(kGraphNode, NodeFields(name, "Identity", {value}, {}));
+  Output(name, type, shape);
+}
+
+void OnnxGraph::Output(const std::string& value, Type type, const Shape& shape) {
+  fields_ += Bytes(kGraphOutput, ValueInfo(value, type, shape));
 }
 
 std::vector<Section> OnnxGraph::Model(const Description& description) const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "core/export/document/description.h"
 #include "core/export/document/sections.h"
 
@@ -19,8 +20,12 @@ class OnnxGraph {
   using Attributes = std::vector<std::string>;
 
   static std::string Attribute(const std::string& name, int64_t value);
+  static std::string RealAttribute(const std::string& name, float value);
   // For a graph without tables.
   static std::string Attribute(const std::string& name, const OnnxGraph& graph);
+
+  // Refuses a model whose tables take more bytes than the format holds.
+  static absl::Status CheckSize(int64_t bytes);
 
   // The values that it names start with `name`.
   explicit OnnxGraph(std::string name);
@@ -29,13 +34,19 @@ class OnnxGraph {
   std::string Input(const std::string& name, Type type, const Shape& shape);
   std::string Node(const std::string& op, const std::vector<std::string>& inputs,
                    const Attributes& attributes = {});
+  // The node and its value both take the name.
+  std::string NamedNode(const std::string& name, const std::string& op,
+                        const std::vector<std::string>& inputs, const Attributes& attributes = {});
   std::string Cast(const std::string& value, Type type);
   std::string Real(double value);
+  std::string Reals(const std::vector<double>& values, const Shape& shape);
   std::string Int32(int32_t value);
   std::string Indices(const std::vector<int64_t>& values);
   std::string Table(const std::string& name, Type type, const Shape& shape,
                     const std::vector<Section>& data);
 
+  // Makes a value an output: under its own name, or under another.
+  void Output(const std::string& value, Type type, const Shape& shape);
   void Output(const std::string& name, const std::string& value, Type type, const Shape& shape);
 
   std::vector<Section> Model(const Description& description) const;

@@ -1,21 +1,21 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
+#include <map>
 #include <memory>
 
 #include "absl/strings/str_cat.h"
 #include "core/export/document/formats.h"
 #include "core/export/document/piece.h"
+#include "core/export/document/units.h"
 #include "core/export/onnx/formula.h"
 #include "core/export/onnx/graph.h"
 #include "core/proof/exports/maps.h"
+#include "core/proof/exports/wiring_bound.h"
 #include "core/status_macros.h"
 
 namespace simplexnet::exports {
 namespace {
-
-// Protocol Buffers reads no more than 2 GiB. This leaves room for all but the tables.
-constexpr int64_t kMaxTableBytes = (int64_t{2} << 30) - (64 << 20);
 
 using Graph = OnnxGraph;
 
@@ -97,8 +97,9 @@ std::string Sum(const std::string& value, int axis, Graph& graph) {
   return graph.Node("ReduceSum", {value, graph.Indices({axis})}, {Graph::Attribute("keepdims", 0)});
 }
 
-// Returns the leaf of each row of x, or k.
-std::string Locate(const SharedSearch& search, const std::string& x, int n, Graph& graph) {
+// Returns the leaf of each row of x, or k. `prefix` starts the tables' names.
+std::string Locate(const SharedSearch& search, const std::string& prefix, const std::string& x,
+                   int n, Graph& graph) {
   const auto facets = [n](const Piece& piece, double* to) {
     for (int i = 0; i <= n; ++i) {
       const Piece::Facet facet = piece.facet(i);
@@ -108,11 +109,11 @@ std::string Locate(const SharedSearch& search, const std::string& x, int n, Grap
   };
   const int64_t splits = search->splits(), states = search->states();
   const std::string planes = graph.Table(
-      "planes", Graph::kFloat64, {states * (n + 1)},
+      prefix + "planes", Graph::kFloat64, {states * (n + 1)},
       {BinaryRows<double>(splits, 2 * (n + 1), std::bind_front(&Search::SplitPlanes, search)),
        PieceRows(search, (n + 1) * (n + 1), facets)});
   const std::string links =
-      graph.Table("links", Graph::kInt32, {states * 2},
+      graph.Table(prefix + "links", Graph::kInt32, {states * 2},
                   {BinaryRows<int32_t>(splits, 4, std::bind_front(&Search::SplitLinks, search)),
                    BinaryRows<int32_t>(search->leaves(), 2 * (n + 1),
                                        std::bind_front(&Search::LeafLinks, search))});
@@ -155,14 +156,14 @@ std::string Locate(const SharedSearch& search, const std::string& x, int n, Grap
 }
 
 // Applies each row's affine map. Each table ends in a row of NaN for the points outside.
-std::string Blend(const SharedSearch& search, const std::string& x, const std::string& leaf, int n,
-                  int m, Graph& graph) {
+std::string Blend(const SharedSearch& search, const std::string& prefix, const std::string& x,
+                  const std::string& leaf, int n, int m, Graph& graph) {
   const auto gather = [&](const char* name, Graph::Shape shape, auto fill) {
     const int64_t width = shape.size() == 1 ? shape[0] : shape[0] * shape[1];
     shape.insert(shape.begin(), search->leaves() + 1);
     const Section outside = BinaryMatrix<double>(
         1, width, [](int64_t, int64_t) { return std::numeric_limits<double>::quiet_NaN(); });
-    return graph.Node("Gather", {graph.Table(name, Graph::kFloat64, shape,
+    return graph.Node("Gather", {graph.Table(prefix + name, Graph::kFloat64, shape,
                                              {PieceRows(search, width, fill), outside}),
                                  leaf});
   };
@@ -180,27 +181,29 @@ std::string Blend(const SharedSearch& search, const std::string& x, const std::s
   return graph.Node("Add", {values, Sum(graph.Node("Mul", {slopes, offsets}), 2, graph)});
 }
 
-}  // namespace
+// `value` in the rows where `inside`, [batch], holds, and NaN in the others.
+std::string OrNan(const std::string& inside, const std::string& value, Graph& graph) {
+  return graph.Node("Where", {graph.Node("Unsqueeze", {inside, graph.Indices({1})}), value,
+                              graph.Real(std::numeric_limits<double>::quiet_NaN())});
+}
 
-absl::StatusOr<Document> OnnxDocument(const Network& network, const Interrupt& interrupt) {
-  const PiecewiseLinear& map = network.map();
+struct Applied {
+  std::string y;
+  ForwardBounds bounds;
+};
+
+absl::StatusOr<Applied> ApplyUnit(const Network& network, const std::string& prefix,
+                                  const std::string& input, Graph& graph,
+                                  const Interrupt& interrupt) {
   const int n = network.inputs(), m = network.outputs();
-  const int64_t bytes = Search::TableBytes(map.mesh.simplex_count(), n, m);
-  if (bytes > kMaxTableBytes) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the ONNX file would take ", bytes >> 20,
-                     " MiB, and the format holds 2 GiB: raise the tolerance, or use safetensors"));
-  }
   const PieceFormat format{kDouble, InputShift(network, kDouble)};
-  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds, BoundPieces(network, format, interrupt));
+  SN_ASSIGN_OR_RETURN(ForwardBounds bounds, BoundPieces(network, format, interrupt));
 
-  const auto search = std::make_shared<const Search>(map, format, interrupt);
-  Graph graph("network");
-  const std::string input = graph.Input("x", Graph::kFloat64, {Graph::kBatch, n});
+  const auto search = std::make_shared<const Search>(network.map(), format, interrupt);
   SN_ASSIGN_OR_RETURN(const std::string x, ApplyInOnnx(network.input_map, input, graph));
-  const std::string leaf = Locate(search, x, n, graph);
-  SN_ASSIGN_OR_RETURN(std::string y,
-                      ApplyInOnnx(network.output_map, Blend(search, x, leaf, n, m, graph), graph));
+  const std::string leaf = Locate(search, prefix, x, n, graph);
+  const std::string blend = Blend(search, prefix, x, leaf, n, m, graph);
+  SN_ASSIGN_OR_RETURN(std::string y, ApplyInOnnx(network.output_map, blend, graph));
   if (network.input_map || network.output_map) {  // A map could turn a NaN into a number.
     std::string inside = graph.Node("Less", {leaf, graph.Int32(search->leaves())});
     if (const std::optional<WayBack> back = WayBackFromMesh(network, kDouble)) {
@@ -209,11 +212,85 @@ absl::StatusOr<Document> OnnxDocument(const Network& network, const Interrupt& i
       inside =
           graph.Node("And", {inside, graph.Node("LessOrEqual", {gap, graph.Real(back->slack)})});
     }
-    y = graph.Node("Where", {graph.Node("Unsqueeze", {inside, graph.Indices({1})}), y,
-                             graph.Real(std::numeric_limits<double>::quiet_NaN())});
+    y = OrNan(inside, y, graph);
   }
-  graph.Output("y", y, Graph::kFloat64, {Graph::kBatch, m});
-  return Document{graph.Model(Describe(network, bounds, "every output is NaN")), bounds};
+  return Applied{std::move(y), std::move(bounds)};
+}
+
+// `values` are columns. Gemm takes its numbers as they are, where ONNX Runtime's optimiser would
+// drop an Add or a Mul whose constant is 0 or 1 as a float.
+std::string ApplyAffine(const std::vector<Affine>& maps, const std::vector<std::string>& values,
+                        Graph& graph) {
+  std::map<int, std::vector<double>> rows;
+  std::vector<double> weights, biases;
+  for (const Affine& affine : maps) {
+    for (const auto& [value, weight] : affine.terms) {
+      rows.try_emplace(value, maps.size()).first->second[biases.size()] = weight;
+    }
+    biases.push_back(affine.bias);
+  }
+  if (rows.empty()) rows.try_emplace(0, maps.size());  // It gives the size of the batch.
+  std::vector<std::string> columns;
+  for (const auto& [value, row] : rows) {
+    columns.push_back(values[value]);
+    weights.insert(weights.end(), row.begin(), row.end());
+  }
+  const std::string taken = graph.Node("Concat", columns, {Graph::Attribute("axis", 1)});
+  return graph.Node("Gemm", {taken, graph.Reals(weights, {std::ssize(rows), std::ssize(maps)}),
+                             graph.Reals(biases, {std::ssize(maps)})});
+}
+
+std::string Clamp(const std::string& x, const Box& box, Graph& graph) {
+  const Graph::Shape shape = {box.dimension()};
+  const std::string raised = graph.Node("Max", {x, graph.Reals(box.lower, shape)});
+  return graph.Node("Min", {raised, graph.Reals(box.upper, shape)});
+}
+
+absl::StatusOr<Applied> ApplyLayered(const Network& network, const std::string& x, Graph& graph,
+                                     const Interrupt& interrupt) {
+  const Wiring& wiring = *network.wiring;
+  std::vector<std::string> values;
+  values.reserve(network.inputs() + network.units.size());
+  for (int a = 0; a < network.inputs(); ++a) {
+    values.push_back(graph.Node("Gather", {x, graph.Indices({a})}, {Graph::Attribute("axis", 1)}));
+  }
+  WiredFile file{kDouble};
+  for (size_t i = 0; i < network.units.size(); ++i) {
+    const Feed& feed = wiring.feeds[i];
+    const std::string arguments =
+        Clamp(ApplyAffine(feed.arguments, values, graph), feed.box, graph);
+    SN_ASSIGN_OR_RETURN(Applied unit,
+                        ApplyUnit(UnitAlone(network, i), absl::StrCat("units.", i, "."), arguments,
+                                  graph, interrupt));
+    values.push_back(std::move(unit.y));
+    file.units.push_back(std::move(unit.bounds));
+  }
+  SN_ASSIGN_OR_RETURN(ForwardBounds bounds, BoundWiredError(network, file, interrupt));
+  const std::string kept =
+      graph.Cast(graph.Node("Equal", {x, Clamp(x, wiring.domain, graph)}), Graph::kInt32);
+  const std::string inside =
+      graph.Node("Equal", {Sum(kept, 1, graph), graph.Int32(network.inputs())});
+  return Applied{OrNan(inside, ApplyAffine(wiring.outputs, values, graph), graph),
+                 std::move(bounds)};
+}
+
+}  // namespace
+
+absl::StatusOr<Document> OnnxDocument(const Network& network, const Interrupt& interrupt) {
+  int64_t bytes = 0;
+  for (const Unit& unit : network.units) {
+    const PiecewiseLinear& map = unit.evaluator->map();
+    bytes += Search::TableBytes(map.mesh.simplex_count(), map.mesh.dimension, map.outputs);
+  }
+  SN_RETURN_IF_ERROR(Graph::CheckSize(bytes));
+  Graph graph("network");
+  const std::string x = graph.Input("x", Graph::kFloat64, {Graph::kBatch, network.inputs()});
+  SN_ASSIGN_OR_RETURN(const Applied applied, network.wiring
+                                                 ? ApplyLayered(network, x, graph, interrupt)
+                                                 : ApplyUnit(network, "", x, graph, interrupt));
+  graph.Output("y", applied.y, Graph::kFloat64, {Graph::kBatch, network.outputs()});
+  return Document{graph.Model(Describe(network, applied.bounds, "every output is NaN")),
+                  applied.bounds};
 }
 
 }  // namespace simplexnet::exports

@@ -3,21 +3,26 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "core/export/document/description.h"
 #include "core/export/document/formats.h"
+#include "core/export/document/units.h"
 #include "core/export/safetensors/second_layer.h"
 #include "core/proof/exports/forward_bound.h"
 #include "core/proof/exports/maps.h"
+#include "core/proof/exports/wiring_bound.h"
 #include "core/status_macros.h"
+#include "core/text.h"
 
 namespace simplexnet::exports {
 namespace {
 
 constexpr char kOutside[] =
     "extends the simplex whose smallest coordinate is largest, with no bound";
+constexpr char kOutsideLayered[] = "clamps the arguments of each unit, with no bound";
 
 struct Tensor {
-  const char* name;
+  std::string name;
   const char* type;
   std::vector<int64_t> shape;
   Section data;
@@ -109,28 +114,74 @@ std::string Header(const Description& description, const std::vector<Tensor>& te
   return header + text;
 }
 
-}  // namespace
-
-absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Interrupt& interrupt) {
+absl::StatusOr<ForwardBounds> AddUnit(const Network& network, const std::string& prefix,
+                                      std::vector<Tensor>& tensors, const Interrupt& interrupt) {
   const PiecewiseLinear& map = network.map();
   const Complex& mesh = map.mesh;
   const int64_t n = mesh.dimension, m = map.outputs;
   const auto k = static_cast<int64_t>(mesh.simplex_count());
   const auto v = static_cast<int64_t>(mesh.vertex_count());
   const SecondLayer second = MakeSecondLayer(network);
-  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds, Bound(network, second, interrupt));
+  tensors.insert(
+      tensors.end(),
+      {{prefix + "layer1.weight", "F64", {k * (n + 1), n}, FirstWeights(mesh)},
+       {prefix + "layer1.bias", "F64", {k * (n + 1)}, FirstBiases(mesh)},
+       {prefix + "layer2.weight", "F64", {second.weights.items}, second.weights},
+       {prefix + "layer2.indices", "I64", {second.indices.items}, second.indices},
+       {prefix + "layer2.indptr", "I64", {second.rows + 1}, second.row_starts},
+       {prefix + "layer3.weight", "F64", {m, second.rows}, second.third_layer},
+       {prefix + "mesh.vertices", "F64", {v, n}, BinaryArray<double>(mesh.vertices)},
+       {prefix + "mesh.simplices", "I64", {k, n + 1}, BinaryArray<int64_t>(mesh.simplices)},
+       {prefix + "mesh.values", "F64", {v, m}, BinaryArray<double>(map.values)}});
+  return Bound(network, second, interrupt);
+}
 
-  std::vector<Tensor> tensors = {
-      {"layer1.weight", "F64", {k * (n + 1), n}, FirstWeights(mesh)},
-      {"layer1.bias", "F64", {k * (n + 1)}, FirstBiases(mesh)},
-      {"layer2.weight", "F64", {second.weights.items}, second.weights},
-      {"layer2.indices", "I64", {second.indices.items}, second.indices},
-      {"layer2.indptr", "I64", {second.rows + 1}, second.row_starts},
-      {"layer3.weight", "F64", {m, second.rows}, second.third_layer},
-      {"mesh.vertices", "F64", {v, n}, BinaryArray<double>(mesh.vertices)},
-      {"mesh.simplices", "I64", {k, n + 1}, BinaryArray<int64_t>(mesh.simplices)},
-      {"mesh.values", "F64", {v, m}, BinaryArray<double>(map.values)}};
-  Document document{{Literal(Header(Describe(network, bounds, kOutside), tensors))}, bounds};
+// Of the first `columns` values.
+void AddAffine(const std::vector<Affine>& maps, int64_t columns, const std::string& prefix,
+               std::vector<Tensor>& tensors) {
+  const int64_t rows = std::ssize(maps);
+  const auto weights = [&maps](int64_t row, double* to) {
+    for (const auto& [value, weight] : maps[row].terms) to[value] = weight;
+  };
+  const auto bias = [&maps](int64_t row, double* to) { *to = maps[row].bias; };
+  tensors.push_back(
+      {prefix + "weight", "F64", {rows, columns}, BinaryRows<double>(rows, columns, weights)});
+  tensors.push_back({prefix + "bias", "F64", {rows}, BinaryRows<double>(rows, 1, bias)});
+}
+
+absl::StatusOr<ForwardBounds> AddLayered(const Network& network, std::vector<Tensor>& tensors,
+                                         Description& notes, const Interrupt& interrupt) {
+  const Wiring& wiring = *network.wiring;
+  WiredFile file{kDouble};
+  int64_t values = network.inputs();
+  for (size_t i = 0; i < network.units.size(); ++i) {
+    const Feed& feed = wiring.feeds[i];
+    const std::string unit = absl::StrCat("units.", i, ".");
+    const int64_t n = feed.box.dimension();
+    AddAffine(feed.arguments, values++, unit + "input.", tensors);
+    tensors.push_back({unit + "input.lower", "F64", {n}, BinaryArray<double>(feed.box.lower)});
+    tensors.push_back({unit + "input.upper", "F64", {n}, BinaryArray<double>(feed.box.upper)});
+    SN_ASSIGN_OR_RETURN(file.units.emplace_back(),
+                        AddUnit(UnitAlone(network, i), unit, tensors, interrupt));
+    notes.emplace_back(unit + "meaning", feed.meaning);
+    notes.emplace_back(unit + "error_share", FormatNumber(feed.error_share));
+  }
+  AddAffine(wiring.outputs, values, "output.", tensors);
+  notes.emplace_back("split", wiring.split);
+  return BoundWiredError(network, file, interrupt);
+}
+
+}  // namespace
+
+absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Interrupt& interrupt) {
+  std::vector<Tensor> tensors;
+  Description notes;
+  SN_ASSIGN_OR_RETURN(const ForwardBounds bounds,
+                      network.wiring ? AddLayered(network, tensors, notes, interrupt)
+                                     : AddUnit(network, "", tensors, interrupt));
+  Description description = Describe(network, bounds, network.wiring ? kOutsideLayered : kOutside);
+  description.insert(description.end(), notes.begin(), notes.end());
+  Document document{{Literal(Header(description, tensors))}, bounds};
   for (Tensor& tensor : tensors) document.sections.push_back(std::move(tensor.data));
   return document;
 }

@@ -125,6 +125,22 @@ absl::StatusOr<std::vector<double>> JumpsAcrossGaps(
   return std::move(gaps.jumps);
 }
 
+absl::StatusOr<ForwardBounds> WithTotal(const Promise& network, Arithmetic arithmetic,
+                                        ForwardBounds bounds) {
+  bounds.total = network.certificate.error_bounds;
+  bounds.total.resize(bounds.rounding.size());
+  for (size_t j = 0; j < bounds.total.size(); ++j) {
+    bounds.total[j] = std::nextafter(bounds.total[j] + bounds.rounding[j], kUnbounded);
+    if (!std::isfinite(bounds.total[j])) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "this file would have no error bound: the network has a simplex too thin, or a number "
+          "too large, for ",
+          arithmetic.name(), " arithmetic"));
+    }
+  }
+  return bounds;
+}
+
 }  // namespace
 
 double EuclideanBound(const std::vector<double>& bounds) {
@@ -192,18 +208,19 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Promise& network, Arithmet
   }
 
   SN_RETURN_IF_ERROR(Poll(interrupt));
-  bounds.total = network.certificate.error_bounds;
-  bounds.total.resize(bounds.rounding.size());
-  for (size_t j = 0; j < bounds.total.size(); ++j) {
-    bounds.total[j] = std::nextafter(bounds.total[j] + bounds.rounding[j], kUnbounded);
-    if (!std::isfinite(bounds.total[j])) {
-      return absl::FailedPreconditionError(absl::StrCat(
-          "this file would have no error bound: the network has a simplex too thin, or a number "
-          "too large, for ",
-          arithmetic.name(), " arithmetic"));
-    }
+  return WithTotal(network, arithmetic, std::move(bounds));
+}
+
+absl::StatusOr<ForwardBounds> BoundUniformError(const Promise& network, Arithmetic arithmetic,
+                                                const std::vector<double>& errors,
+                                                const std::vector<double>& shares) {
+  ForwardBounds bounds{.rounding = InNorm(network, {}, errors)};
+  if (network.tolerance.relative > 0) {
+    std::vector<double> least = SharesOfLeastTolerance(network, errors);
+    for (size_t j = 0; j < shares.size(); ++j) least[j] = std::min(least[j], shares[j]);
+    bounds.relative_rounding = InNorm(network, {}, least);
   }
-  return bounds;
+  return WithTotal(network, arithmetic, std::move(bounds));
 }
 
 }  // namespace simplexnet::exports

@@ -31,6 +31,13 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Promise& network, Arithmet
                                                 const Interrupt& interrupt,
                                                 absl::FunctionRef<void(const Frame&, Miss&)> miss);
 
+// The same for a file, of any graph with no output map, whose output j is within errors[j] of the
+// network's everywhere. With a relative tolerance, `shares` may bound the part of it that each
+// takes.
+absl::StatusOr<ForwardBounds> BoundUniformError(const Promise& network, Arithmetic arithmetic,
+                                                const std::vector<double>& errors,
+                                                const std::vector<double>& shares = {});
+
 // The Euclidean norm, rounded up.
 double EuclideanBound(const std::vector<double>& bounds);
 

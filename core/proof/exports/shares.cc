@@ -4,8 +4,30 @@
 #include <cmath>
 
 #include "core/proof/exports/arithmetic.h"
+#include "core/proof/exports/ranges.h"
 
 namespace simplexnet::exports {
+namespace {
+
+// With limit = absolute + relative |f| and |f| >= |N| - limit, the limit is at least
+// (absolute + relative |N|) / (1 + relative).
+void DivideByLeast(const Tolerance& tolerance, std::span<const Interval> ranges,
+                   std::span<double> error) {
+  const int m = static_cast<int>(error.size());
+  PerOutput least;
+  for (int j = 0; j < m; ++j) least[j] = std::max(0.0, ranges[j].mignitude() - error[j]);
+  double size = 0;
+  for (int j = 0; j < m; ++j) {
+    if (j == 0 || tolerance.absolute.size() > 1) {
+      size = Norm(GroupOf(tolerance, std::span(least).first(m), j));
+    }
+    const double absolute = AbsoluteOf(tolerance, j);
+    error[j] *= kShareOutward / std::max(absolute, (absolute + tolerance.relative * size) /
+                                                       (1 + tolerance.relative));
+  }
+}
+
+}  // namespace
 
 std::span<const double> GroupOf(const Tolerance& tolerance, std::span<const double> all, int j) {
   return tolerance.absolute.size() == 1 ? all : all.subspan(j, 1);
@@ -21,30 +43,21 @@ double Norm(std::span<const double> entries) {
   return norm;
 }
 
-// With limit = absolute + relative |f| and |f| >= |N| - limit, the limit is at least
-// (absolute + relative |N|) / (1 + relative).
 void DivideByTolerance(const Promise& network, const Frame& frame, PerOutput& error) {
   const PiecewiseLinear& map = network.graph.map();
-  const Tolerance& tolerance = network.tolerance;
-  PerOutput least;
+  std::array<Interval, kMaxOutputs> ranges;
   for (int j = 0; j < map.outputs; ++j) {
-    double lowest = kUnbounded, highest = -kUnbounded;
     for (int i = 0; i <= frame.dimension(); ++i) {
-      const double value = map.values[size_t{frame.id(i)} * map.outputs + j];
-      lowest = std::min(lowest, value);
-      highest = std::max(highest, value);
+      const Interval value = Interval::Point(map.values[size_t{frame.id(i)} * map.outputs + j]);
+      ranges[j] = i == 0 ? value : Hull(ranges[j], value);
     }
-    least[j] = std::max(0.0, std::max(lowest, -highest) - error[j]);
   }
-  double size = 0;
-  for (int j = 0; j < map.outputs; ++j) {
-    if (j == 0 || tolerance.absolute.size() > 1) {
-      size = Norm(GroupOf(tolerance, std::span(least).first(map.outputs), j));
-    }
-    const double absolute = AbsoluteOf(tolerance, j);
-    error[j] *= kShareOutward / std::max(absolute, (absolute + tolerance.relative * size) /
-                                                       (1 + tolerance.relative));
-  }
+  DivideByLeast(network.tolerance, ranges, std::span(error).first(map.outputs));
+}
+
+std::vector<double> SharesOfLeastTolerance(const Promise& network, std::vector<double> errors) {
+  DivideByLeast(network.tolerance, OutputRanges(network.graph), errors);
+  return errors;
 }
 
 }  // namespace simplexnet::exports

@@ -18,7 +18,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr std::array kFormats = {Format::kSafetensors, Format::kOnnx, Format::kCDouble,
-                                 Format::kCFloat, Format::kLp};
+                                 Format::kCFloat,      Format::kLp,   Format::kOnnxRelu};
 
 // Interpolates scale * sin(x y) on a grid.
 std::shared_ptr<Network> Grid(uint32_t cells, double scale = 1) {
