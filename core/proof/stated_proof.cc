@@ -252,6 +252,16 @@ absl::StatusOr<StatedProof::Outcome> StatedProof::OfUnit(const Claim& claim, con
   return run.Prove(unit);
 }
 
+Certificate StatedProof::OnTrust(Basis basis, std::string assumption, const StatedBounds& stated) {
+  Certificate certificate;
+  certificate.basis.value_ = basis;
+  certificate.assumption.value_ = std::move(assumption);
+  certificate.error_bounds.value_ = stated.errors;
+  certificate.input_rounding.value_ = stated.input_rounding;
+  certificate.output_rounding.value_ = stated.output_rounding;
+  return certificate;
+}
+
 Objection InDomain(const Claim& claim, Objection objection) {
   const std::optional<Formula>& to_real = claim.domain().from_mesh;
   if (to_real && !objection.point.empty()) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -37,6 +38,9 @@ class StatedProof {
   // For what Evaluate returns.
   static absl::StatusOr<Outcome> OfUnit(const Claim& claim, const Unit& unit,
                                         const StatedBounds& stated, const BuildOptions& options);
+
+  // No proof at all: a file's own word, for a caller who has chosen to take it.
+  static Certificate OnTrust(Basis basis, std::string assumption, const StatedBounds& stated);
 
  private:
   class Run;

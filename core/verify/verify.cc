@@ -1,7 +1,6 @@
 #include "core/verify/verify.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <memory>
 #include <utility>
@@ -13,7 +12,6 @@
 #include "core/parallel.h"
 #include "core/problem/canonical.h"
 #include "core/problem/json.h"
-#include "core/proof/exports/maps.h"
 #include "core/proof/stated_proof.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -104,30 +102,14 @@ class Verifier {
     return ClaimOfBuilt(problem(), file_.Text("input_map"), options_);
   }
 
-  // A ball's map has one rounding. That of a user's map is an assumption, which the file states.
-  absl::StatusOr<double> RoundingOf(const std::string& map, const Space& space,
-                                    const MapRounding& usual) const {
-    if (DeclaredPair(space) == nullptr) return usual.preferred;
-    const std::string text = file_.Text("forward_assumption");
-    const std::string lead = map + exports::kComputedToWithin;
-    double rounding = 0;
-    const size_t at = text.find(lead);
-    if (at == std::string::npos ||
-        std::from_chars(&text[at + lead.size()], text.data() + text.size(), rounding).ec !=
-            std::errc()) {
-      return Invalid("the file's forward_assumption does not say how well ", map, " is computed");
-    }
-    return rounding;
-  }
-
   absl::StatusOr<StatedBounds> ReadBounds(const Claim& claim) {
     StatedBounds stated;
     SN_ASSIGN_OR_RETURN(stated.errors, file_.Bounds("error_bound"));
-    SN_ASSIGN_OR_RETURN(stated.input_rounding,
-                        RoundingOf("input_map", problem().domain, claim.domain().to_rounding));
+    SN_ASSIGN_OR_RETURN(stated.input_rounding, file_.RoundingOf("input_map", problem().domain,
+                                                                claim.domain().to_rounding));
     if (claim.task().output_map) {
-      SN_ASSIGN_OR_RETURN(stated.output_rounding, RoundingOf("output_map", *problem().target,
-                                                             claim.target()->from_rounding));
+      SN_ASSIGN_OR_RETURN(stated.output_rounding, file_.RoundingOf("output_map", *problem().target,
+                                                                   claim.target()->from_rounding));
     }
     return stated;
   }

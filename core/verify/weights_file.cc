@@ -1,6 +1,7 @@
 #include "core/verify/weights_file.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -12,6 +13,7 @@
 #include "core/mesh/geometry.h"
 #include "core/mesh/tiling.h"
 #include "core/proof/exports/forward_bound.h"
+#include "core/proof/exports/maps.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -111,6 +113,21 @@ absl::StatusOr<std::vector<double>> WeightsFile::Bounds(const std::string& key) 
   return bounds;
 }
 
+absl::StatusOr<double> WeightsFile::RoundingOf(const std::string& map, const Space& space,
+                                               const MapRounding& usual) const {
+  if (DeclaredPair(space) == nullptr) return usual.preferred;
+  const std::string text = Text("forward_assumption");
+  const std::string lead = map + exports::kComputedToWithin;
+  double rounding = 0;
+  const size_t at = text.find(lead);
+  if (at == std::string::npos ||
+      std::from_chars(&text[at + lead.size()], text.data() + text.size(), rounding).ec !=
+          std::errc()) {
+    return Invalid("the file's forward_assumption does not say how well ", map, " is computed");
+  }
+  return rounding;
+}
+
 std::optional<Objection> WeightsFile::ReadMap(PiecewiseLinear& map) const {
   const Tensor &vertices = tensor("mesh.vertices"), &ids = tensor("mesh.simplices");
   const size_t n = vertices.shape[1], m = tensor("mesh.values").shape[1];
@@ -175,6 +192,13 @@ std::optional<Objection> WeightsFile::FindImages(const PiecewiseLinear& map, con
         .point = PlaceOf("layer3.weight", nearest - target.simplices.begin(), map.mesh),
         .reason = "the simplices in layer3.weight do not tile the target"};
   }
+  return MatchImages(map, vertex_map);
+}
+
+std::optional<Objection> WeightsFile::MatchImages(const PiecewiseLinear& map,
+                                                  VertexMap& vertex_map) const {
+  const Complex& target = vertex_map.target;
+  const size_t m = map.outputs;
   std::map<std::vector<double>, VertexId> ids;
   for (VertexId w = 0; w < target.vertex_count(); ++w) ids[Copy(target.vertex(w))] = w;
   for (size_t v = 0; v < map.mesh.vertex_count(); ++v) {

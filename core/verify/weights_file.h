@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/domain/chart.h"
 #include "core/mesh/region.h"
 #include "core/network/evaluator.h"
 #include "core/network/vertex_map.h"
@@ -26,6 +27,10 @@ class WeightsFile {
   // The list under key + "s" if there is one, whose norm `key` must bound, or else that one number.
   absl::StatusOr<std::vector<double>> Bounds(const std::string& key) const;
 
+  // A ball's map has one rounding. That of a user's map is an assumption, which the file states.
+  absl::StatusOr<double> RoundingOf(const std::string& map, const Space& space,
+                                    const MapRounding& usual) const;
+
   std::optional<Objection> ReadMap(PiecewiseLinear& map) const;
 
   // Takes the complex L of a simplicial map from the third layer.
@@ -34,6 +39,9 @@ class WeightsFile {
   // Checks that the vertex map's L tiles `region`, and finds the map's values among its vertices.
   std::optional<Objection> FindImages(const PiecewiseLinear& map, const Region& region,
                                       VertexMap& vertex_map) const;
+
+  // The second half of that.
+  std::optional<Objection> MatchImages(const PiecewiseLinear& map, VertexMap& vertex_map) const;
 
   // Objects to the first entry of the layers that differs from that of a file with the same mesh.
   std::optional<Objection> CompareLayers(const WeightsFile& expected, const Complex& mesh) const;
