@@ -20,6 +20,10 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SIMPLEXNET_BUILD_DIR", ROOT / "build")).resolve()
 BIN = BUILD / "bin"
+NATIVE = BUILD / "python/_native.abi3.so"
+needs_native = pytest.mark.skipif(
+    "-fsanitize" in (BUILD / "CMakeCache.txt").read_text(), reason="sanitized builds have no native module"
+)
 
 # Formula, domain and tolerance of a build that is within the default limits and outlasts a test.
 SLOW_BUILD = ("+".join(f"erf(sin({k}*x*y+z))/{k**3}" for k in range(1, 200)), "x=0:1,y=0:1,z=0:1", 5e-5)
@@ -31,6 +35,8 @@ def pytest_configure(config):
     folder = Path(tempfile.mkdtemp(prefix="simplexnet-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(folder))
     shutil.copytree(ROOT / "client/python/simplexnet", folder / "simplexnet")
+    if NATIVE.exists():
+        shutil.copy(NATIVE, folder / "simplexnet")
     outputs = [f"--{kind}_out={folder}" for kind in ("python", "grpc_python")]
     protos = (ROOT / "proto").rglob("*.proto")
     subprocess.run(

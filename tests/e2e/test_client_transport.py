@@ -112,7 +112,7 @@ def test_a_damaged_download_leaves_the_old_file(server, save, tmp_path):
 def test_evaluation_resumes_and_keeps_its_row_numbers(server, net, cli):
     points = np.random.default_rng(1).uniform([0, -1], [3, 1], (600_000, 2))
     proxy = FaultyProxy(server, cut=2_000_000)
-    shaky = simplexnet.Client(proxy.address).get(net.id)
+    shaky = simplexnet.Client(proxy.address, in_process=False).get(net.id)
     assert np.array_equal(shaky(points), net(points))
     assert proxy.connections >= 2
     points[590_000] = 9

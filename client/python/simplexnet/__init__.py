@@ -1,7 +1,7 @@
-"""Networks with proven error bounds, from a simplexnet server.
+"""Networks with proven error bounds.
 
-net = simplexnet.Client().build("x*y", domain={"x": (0, 2), "y": (0, 2)}, tolerance=1e-3)
-net([[1.0, 0.5]]), net.error_bound
+net = simplexnet.build(lambda x, y: np.sin(x) * y, domain={"x": (0, 3), "y": (-1, 1)}, tolerance=1e-3)
+net.at(1.0, 0.5), net(points), net.error_bound
 """
 
 from simplexnet._client import Client
@@ -13,12 +13,16 @@ from simplexnet._errors import (
     DeadlineError,
     Error,
     InvalidRequestError,
+    LaterReleaseError,
     LimitError,
     NotFoundError,
     OutsideDomainError,
     PreconditionError,
+    TraceError,
     UnavailableError,
+    VerificationError,
 )
+from simplexnet._functions import build, linearize, load, load_solution
 from simplexnet._network import Network, NetworkMesh
 from simplexnet._request import Ball, Mesh, Simplex
 from simplexnet._samples import FunctionChangedWarning
@@ -33,6 +37,7 @@ __all__ = [
     "Error",
     "FunctionChangedWarning",
     "InvalidRequestError",
+    "LaterReleaseError",
     "LimitError",
     "Mesh",
     "Network",
@@ -42,5 +47,11 @@ __all__ = [
     "PreconditionError",
     "Simplex",
     "Tls",
+    "TraceError",
     "UnavailableError",
+    "VerificationError",
+    "build",
+    "linearize",
+    "load",
+    "load_solution",
 ]

@@ -13,7 +13,7 @@ from simplexnet._errors import Error, printable
 from simplexnet._fingerprint import fingerprint_of
 from simplexnet._network import Network
 from simplexnet._private_server import PrivateServer
-from simplexnet._request import BuildOptions, Domain, make_request
+from simplexnet._request import BuildOptions, Domain, is_function, make_request
 from simplexnet._samples import FunctionOptions, SampleOptions, Sampler
 from simplexnet.v1 import network_pb2
 from simplexnet.v1 import network_service_pb2 as service_pb2
@@ -23,11 +23,12 @@ class Client:
     """A connection to a simplexnet server, which threads may share.
 
     Without an `address` (HOST:PORT) it uses SIMPLEXNET_SERVER. Without that it starts `simplexnet-server`
-    from PATH with `server_flags`, and stops it on `close` or exit.
+    (the wheel's, or else from PATH) with `server_flags`, and stops it on `close` or exit.
 
     `tls` and `token` default to the same environment variables as in the CLI. A token leaves the machine
     only under TLS, unless `allow_plaintext_token` is set. `timeout` limits each call, in seconds. While the
-    server is unavailable, a call is tried again for `retry_seconds`.
+    server is unavailable, a call is tried again for `retry_seconds`. With `in_process=False`, networks stay
+    on the server and points are sent to them, as they always are without the native module.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Client:
         timeout: float | None = None,
         retry_seconds: float = 5.0,
         server_flags: Sequence[str] = (),
+        in_process: bool = True,
     ) -> None:
         address = address or os.environ.get("SIMPLEXNET_SERVER")
         token = (os.environ.get("SIMPLEXNET_TOKEN", "") if token is None else token).strip()
@@ -56,11 +58,11 @@ class Client:
                 "Pass tls=True, or allow_plaintext_token=True on a trusted network"
             )
         channel = open_channel(address, Tls() if tls is True else tls or None, bool(token))
-        self._connection = Connection(address, channel, token, timeout, retry_seconds, server)
+        self._connection = Connection(address, channel, token, timeout, retry_seconds, server, in_process)
 
     def build(
         self,
-        formula: str | Callable[..., Any] = "",
+        formula: Any = "",
         *,
         domain: Domain,
         detach: bool = False,
@@ -69,34 +71,41 @@ class Client:
     ) -> Network:
         """Returns the stored network for this request, or builds it. Ctrl-C cancels the build.
 
+        `formula` is text, a SymPy expression, or a function of the domain's variables that uses NumPy and
+        scipy.special, which is traced. A list of outputs may take the place of one.
+
         `domain` is a box such as {"x": (0, 1)}, a Ball, a Simplex or a Mesh. The options are `tolerance`
         (one, or one per output), `relative_tolerance`, `side`, `method`, `interpolate`, `effort`, `target`,
         `subdivision`, `rounds` and `vertex_map`. With `detach` it returns at once: see Network.wait.
 
-        In place of a formula, pass a function from (count, n) to (count,) or (count, m), and the `name` to
-        keep its samples under. With `vectorized=False` or an `executor`, it gets one point, (n,), at a
+        A function with a `name`, to keep its samples under, is sampled instead. It goes from (count, n) to
+        (count,) or (count, m). With `vectorized=False` or an `executor`, it gets one point, (n,), at a
         time. The bound is an estimate unless you declare `lipschitz` or `curvature`. The other options
         are `noise`, `max_calls` and `batch_size`.
         """
         rest = dict(options)
         sampling = {key: rest.pop(key) for key in options.keys() & SampleOptions.__annotations__.keys()}
-        request = make_request("" if callable(formula) else formula, domain, cast(BuildOptions, rest))
+        sampled = "name" in sampling and is_function(formula)
+        if sampling and not sampled:
+            partner = (
+                "name=, which samples a function" if is_function(formula) else "a function, not a formula"
+            )
+            raise TypeError(f"{min(sampling)!r} goes with {partner}")
+        request = make_request("" if sampled else formula, domain, cast(BuildOptions, rest))
         request.detach = detach
         response: service_pb2.BuildNetworkResponse | service_pb2.WatchBuildResponse
-        if callable(formula):
+        if sampled:
             with fingerprint_of(formula) as fingerprint, _progress_bar(progress) as show:
                 sampler = Sampler(formula, fingerprint, request, sampling)
                 response = self._connection.call(lambda attempt: sampler.converse(attempt, show))
-        elif sampling:
-            raise TypeError(f"{min(sampling)!r} goes with a function, not with a formula")
         elif progress:
             response = self._connection.call(lambda attempt: _watch_build(attempt, request))
         else:
             response = self._connection.unary("BuildNetwork", request)
-        return Network(self._connection, response.network, cached=response.cached)
+        return Network(self._connection, response.network, cached=response.cached)._prefetched()
 
     def estimate(
-        self, formula: str = "", *, domain: Domain, **options: Unpack[BuildOptions]
+        self, formula: Any = "", *, domain: Domain, **options: Unpack[BuildOptions]
     ) -> service_pb2.EstimateNetworkResponse:
         """Predicts the size of what `build` would give, without building it."""
         request = make_request(formula, domain, options)
@@ -138,7 +147,7 @@ class Client:
         self._connection.unary("DeleteSamples", service_pb2.DeleteSamplesRequest(name=name))
 
     def close(self) -> None:
-        """Ends the connection, for this client's networks too."""
+        """Ends the connection. Networks that were fetched into this process go on working."""
         self._connection.close()
 
     def __enter__(self) -> Self:

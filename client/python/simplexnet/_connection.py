@@ -110,10 +110,17 @@ class Connection:
     timeout: float | None
     retry_seconds: float
     server: PrivateServer | None  # Lives as long as a client or a network uses it.
+    in_process: bool  # Its networks are fetched, and evaluated here.
 
     def __post_init__(self) -> None:
         self._stub = NetworkServiceStub(self.channel)
         self._metadata = [("authorization", f"Bearer {self.token}")] if self.token else None
+        self._owner: int | None = os.getpid()
+
+    @property
+    def is_open(self) -> bool:
+        """It is not closed, and not a forked child's copy of its parent's."""
+        return self._owner == os.getpid()
 
     def call(self, run: Callable[[Attempt], Result]) -> Result:
         """Calls `run` again while it fails with UNAVAILABLE, or a proxy cuts it short."""
@@ -139,6 +146,7 @@ class Connection:
         return self.call(lambda attempt: attempt.unary(method, request))
 
     def close(self) -> None:
+        self._owner = None
         self.channel.close()
         if self.server is not None:
             self.server.stop()

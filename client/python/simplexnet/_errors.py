@@ -16,6 +16,10 @@ class InvalidRequestError(Error, ValueError):
     """The request is malformed, or no bound can be proven for it."""
 
 
+class TraceError(InvalidRequestError, TypeError):
+    """A Python function does something that a formula cannot."""
+
+
 class OutsideDomainError(Error, ValueError):
     """A point is outside the network's domain."""
 
@@ -44,12 +48,20 @@ class DeadlineError(Error, TimeoutError):
     """The call ran out of time."""
 
 
+class LaterReleaseError(Error, NotImplementedError):
+    """The server lacks the call, or a file needs a later release."""
+
+
 class CancelledError(Error):
     """The build was stopped."""
 
 
 class DataLossError(Error):
-    """A stored network or a download is damaged."""
+    """A stored network, a download or a file is damaged."""
+
+
+class VerificationError(Error):
+    """A file's bound is false, or could not be proven."""
 
 
 _TYPES: dict[StatusCode, type[Error]] = {
@@ -62,6 +74,7 @@ _TYPES: dict[StatusCode, type[Error]] = {
     StatusCode.PERMISSION_DENIED: AccessError,
     StatusCode.UNAVAILABLE: UnavailableError,
     StatusCode.DEADLINE_EXCEEDED: DeadlineError,
+    StatusCode.UNIMPLEMENTED: LaterReleaseError,
     StatusCode.CANCELLED: CancelledError,
     StatusCode.DATA_LOSS: DataLossError,
 }

@@ -31,11 +31,15 @@ class Points:
             self._table = array.reshape(-1, n)
         self.count = math.prod(self.shape)
 
-    def raw(self, start: int, stop: int) -> bytes:
+    @property
+    def need_no_copy(self) -> bool:
+        return not self._columns and self._table.dtype == "<f8" and self._table.flags.c_contiguous
+
+    def rows(self, start: int, stop: int) -> NDArray[np.float64]:
         """These rows as row-major little-endian float64."""
         if self._columns:
-            return np.stack([column[start:stop] for column in self._columns], axis=1, dtype="<f8").tobytes()
-        return self._table[start:stop].astype("<f8", copy=False).tobytes()
+            return np.stack([column[start:stop] for column in self._columns], axis=1, dtype="<f8")
+        return np.require(self._table[start:stop], "<f8", ["C", "A"])
 
 
 def _reals(values: Any) -> NDArray[Any]:

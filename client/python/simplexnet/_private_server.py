@@ -1,5 +1,6 @@
 """A simplexnet-server that only this process can reach, and that ends with it."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -16,7 +17,7 @@ _IGNORED_SETTINGS = ("SIMPLEXNET_TLS_", "SIMPLEXNET_TOKEN", "SIMPLEXNET_METRICS_
 
 class PrivateServer:
     def __init__(self, flags: Sequence[str]) -> None:
-        program = shutil.which("simplexnet-server")
+        program = _find_program()
         if program is None:
             raise UnavailableError("give an address, set SIMPLEXNET_SERVER, or put simplexnet-server on PATH")
         folder = Path(tempfile.mkdtemp(prefix="simplexnet-"))  # Closed to other users.
@@ -40,6 +41,14 @@ class PrivateServer:
             cause = (folder / "log").read_text().strip()
             self.stop()
             raise UnavailableError(f"{program} did not start: {cause}")
+
+
+def _find_program() -> str | None:
+    """The wheel's own comes first, as its environment need not be on PATH."""
+    wheel = importlib.util.find_spec("simplexnet_programs")
+    if wheel and wheel.origin:
+        return str(Path(wheel.origin).with_name("bin") / "simplexnet-server")
+    return shutil.which("simplexnet-server")
 
 
 def _stop(process: "subprocess.Popen[bytes]", folder: Path, owner: int) -> None:

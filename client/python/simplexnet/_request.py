@@ -1,5 +1,6 @@
 """Spaces and build options, and the request message that they make."""
 
+import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
@@ -7,6 +8,8 @@ from typing import Any, Literal, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from simplexnet import _terms
+from simplexnet._trace import trace
 from simplexnet.v1 import network_pb2
 
 
@@ -62,7 +65,7 @@ class BuildOptions(TypedDict, total=False):
 def enum_value(enum: Any, word: str) -> Any:
     """The value of a proto enum for a word such as "compact"."""
     values = {name.split("_", 1)[1].lower(): value for name, value in enum.items() if value}
-    if word not in values:
+    if not isinstance(word, str) or word not in values:
         raise ValueError(f"{enum.DESCRIPTOR.name.lower()} is {word!r}, not one of {', '.join(values)}")
     return values[word]
 
@@ -87,7 +90,7 @@ def _mesh(mesh: Mesh) -> network_pb2.Mesh:
         raise ValueError(f"simplices have shape {simplices.shape}, not (count, n + 1)")
     maps = {"to_mesh": mesh.to_mesh, "from_mesh": mesh.from_mesh}
     return network_pb2.Mesh(
-        variables=mesh.variables,
+        variables=list(map(str, mesh.variables)),
         vertices=vertices.ravel().tolist(),
         simplices=_indices("simplices", simplices),
         dimension=vertices.shape[1],
@@ -104,32 +107,100 @@ def _space(space: Target) -> dict[str, Any]:
         vertices = _vertices(space.vertices)
         if len(vertices) != vertices.shape[1] + 1:
             raise ValueError(f"a simplex's vertices have shape (n + 1, n), not {vertices.shape}")
-        return {"simplex": {"variables": space.variables, "vertices": vertices.ravel().tolist()}}
+        return {
+            "simplex": {"variables": list(map(str, space.variables)), "vertices": vertices.ravel().tolist()}
+        }
     if isinstance(space, Ball):
         center = space.center
-        names, numbers = (list(center), center.values()) if isinstance(center, Mapping) else ([], center)
-        return {"ball": {"variables": names, "center": list(numbers), "radius": space.radius}}
+        names, point = (
+            (list(map(str, center)), center.values()) if isinstance(center, Mapping) else ([], center)
+        )
+        return {"ball": {"variables": names, "center": list(point), "radius": space.radius}}
+    if not isinstance(space, Mapping | list | tuple | np.ndarray):
+        raise TypeError(
+            f"it must be a box such as {{'x': (0, 1)}}, a Ball, a Simplex or a Mesh, not {space!r:.80}"
+        )
     axes = space.items() if isinstance(space, Mapping) else [("", ends) for ends in space]
-    if any(np.shape(ends) != (2,) for _, ends in axes):
-        raise ValueError(f"a box gives each variable a range, as in {{'x': (0, 1)}}, not {space!r}")
+    for name, ends in axes:
+        if np.shape(ends) != (2,) or any(isinstance(end, str) or end is None for end in ends):
+            raise ValueError(
+                f"a box gives each variable a range, as in {{'x': (0, 1)}}, not {name}: {ends!r:.80}"
+            )
     return {
-        "box": {"axes": [{"name": name, "lower": lower, "upper": upper} for name, (lower, upper) in axes]}
+        "box": {"axes": [{"name": str(name), "lower": float(a), "upper": float(b)} for name, (a, b) in axes]}
     }
 
 
-def make_request(formula: str, domain: Domain, options: BuildOptions) -> network_pb2.BuildNetworkRequest:
-    if unknown := options.keys() - BuildOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    fields: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if np.ndim(fields.get("tolerance", 0)) > 0:
-        fields["tolerances"] = list(fields.pop("tolerance"))
+def _is_sympy(formula: Any) -> bool:
+    parts = formula if isinstance(formula, list | tuple) else [formula]
+    return any(kind.__module__.startswith("sympy.") for part in parts for kind in type(part).__mro__)
+
+
+def is_function(formula: Any) -> bool:
+    return callable(formula) and not _is_sympy(formula)
+
+
+def _set_formula(request: network_pb2.BuildNetworkRequest, formula: Any) -> None:
+    if isinstance(formula, list | tuple) and formula and all(isinstance(each, str) for each in formula):
+        formula = f"[{', '.join(f'({each})' for each in formula)}]"
+    if isinstance(formula, str | bytes):
+        request.formula = formula  # type: ignore[assignment]
+        return
+    space = getattr(request, request.WhichOneof("domain") or "box")
+    variables = [axis.name for axis in space.axes] if request.HasField("box") else list(space.variables)
+    if not variables or not all(variables):
+        raise ValueError("domain: it must name its variables, as in {'x': (0, 1)}")
+    if _is_sympy(formula):
+        from simplexnet._sympy import from_sympy
+
+        outputs = from_sympy(formula, variables)
+    elif callable(formula):
+        outputs = trace(formula, variables)
+    else:
+        raise TypeError(f"formula must be text, a SymPy expression or a function, not {formula!r:.80}")
+    written = _terms.write(outputs, [*variables, *(table.name for table in request.tables)])
+    request.formula = written.text
+    request.tables.extend(written.tables)
+
+
+def _fields(name: str, value: Any) -> dict[str, Any]:
+    """The request's fields for one argument."""
     enums = {"side": network_pb2.Side, "method": network_pb2.Method, "subdivision": network_pb2.Subdivision}
-    for name in enums.keys() & fields.keys():
-        fields[name] = enum_value(enums[name], fields[name])
-    if "target" in fields:
-        fields["target"] = _space(fields["target"])
-    if "rounds" in fields:
-        fields["rounds"] = dict(zip(("t1", "t2"), fields["rounds"], strict=True))
-    if "vertex_map" in fields:
-        fields["vertex_map"] = _indices("vertex_map", fields["vertex_map"])
-    return network_pb2.BuildNetworkRequest(formula=formula, **_space(domain), **fields)
+    if name == "domain":
+        return _space(value)
+    if name == "tolerance" and np.ndim(value) > 0:
+        return {"tolerances": list(value)}
+    if name in enums:
+        value = enum_value(enums[name], value)
+    elif name == "target":
+        value = _space(value)
+    elif name == "rounds":
+        if np.shape(value) != (2,):
+            raise ValueError(f"it must be (t1, t2), not {value!r:.80}")
+        value = dict(zip(("t1", "t2"), value, strict=True))
+    elif name == "vertex_map":
+        value = _indices(name, value)
+    return {name: value}
+
+
+def make_request(formula: Any, domain: Domain, options: BuildOptions) -> network_pb2.BuildNetworkRequest:
+    known = BuildOptions.__annotations__.keys()
+    for name in sorted(options.keys() - known):
+        guess = "".join(
+            f"; did you mean {each!r}?" for each in difflib.get_close_matches(name, known, 1, 0.45)
+        )
+        raise TypeError(f"unexpected keyword argument {name!r}{guess}")
+    request = network_pb2.BuildNetworkRequest()
+    for name, value in {"domain": domain, **{k: v for k, v in options.items() if v is not None}}.items():
+        try:
+            fields = _fields(name, value)
+            try:
+                request.MergeFrom(network_pb2.BuildNetworkRequest(**fields))
+            except (TypeError, ValueError) as error:  # Protocol Buffers name neither the field nor the value.
+                raise type(error)(f"it cannot be {value!r:.80} ({error})") from None
+        except (TypeError, ValueError) as error:
+            if not str(error).startswith(name):
+                error.args = (f"{name}: {error}",)
+            raise
+    _set_formula(request, formula)
+    return request

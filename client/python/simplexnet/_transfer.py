@@ -4,8 +4,10 @@ import hashlib
 import os
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,15 +27,15 @@ def evaluate(
     points: Points,
     outside: service_pb2.Outside,
     jacobians: bool,
-) -> NDArray[np.float64]:
-    """Returns the values, (count, m), or the Jacobians, (count, m * n)."""
+    result: NDArray[np.float64],
+) -> None:
+    """Fills `result` with the values, (count, m), or the Jacobians, (count, m * n)."""
     n, m = network.input_count, network.output_count
-    result = np.empty((points.count, m * n if jacobians else m))
     chunk = _CHUNK_BYTES // 8 // max(n, m * (n + 1) if jacobians else m)
     first = done = 0
 
     def request(row: int) -> service_pb2.EvaluateRequest:
-        raw = points.raw(row, row + chunk)
+        raw = points.rows(row, row + chunk).tobytes()
         return service_pb2.EvaluateRequest(
             network_id=network.id, raw_points=raw, jacobians=jacobians, outside=outside
         )
@@ -63,17 +65,12 @@ def evaluate(
         raise
     if done != points.count:
         raise Error("the server sent too few values")
-    return result
 
 
 def download(
-    connection: Connection, request: service_pb2.DownloadWeightsRequest, path: FilePath
+    connection: Connection, request: service_pb2.DownloadWeightsRequest, write: Callable[[bytes], int]
 ) -> service_pb2.DownloadWeightsResponse:
-    """Returns the file's description. The file gets its name only once it is verified."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not a regular file")
-    temporary = target.with_name(f".simplexnet-{secrets.token_hex(4)}.part")
+    """Passes the file's bytes to `write`, and returns its description once they are verified."""
     digest = hashlib.sha256()
 
     def run(attempt: Attempt) -> service_pb2.DownloadWeightsResponse:
@@ -82,10 +79,23 @@ def download(
             for message in messages:
                 data = message.data
                 digest.update(data)
-                request.offset += file.write(data)
+                request.offset += write(data)
                 attempt.advanced = True
         return description
 
+    description = connection.call(run)
+    if (request.offset, digest.hexdigest()) != (description.size, description.sha256):
+        raise DataLossError("the download does not match its size and SHA-256")
+    return description
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """A file that gets its name only if all goes well."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is not a regular file")
+    temporary = target.with_name(f".simplexnet-{secrets.token_hex(4)}.part")
     mode = target.stat().st_mode & 0o777 if target.exists() else 0o666
     try:
         file = open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
@@ -93,12 +103,9 @@ def download(
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     try:
         with file:
-            description = connection.call(run)
+            yield file
             file.flush()
             os.fsync(file.fileno())
-        if (request.offset, digest.hexdigest()) != (description.size, description.sha256):
-            raise DataLossError("the download does not match its size and SHA-256")
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
-    return description

@@ -1,0 +1,1 @@
+"""Networks in optimisation models."""
