@@ -17,7 +17,8 @@ target_link_libraries(simplexnet_client
 # The parts of the CLI that are tested without running it.
 file(GLOB sources CONFIGURE_DEPENDS points/*.cc cli/report.cc cli/units.cc)
 add_library(simplexnet_cli_parts STATIC ${sources})
-target_link_libraries(simplexnet_cli_parts PUBLIC simplexnet_client simplexnet_core)
+target_link_libraries(simplexnet_cli_parts PUBLIC simplexnet_client simplexnet_core
+  PRIVATE absl::flat_hash_set)
 
 file(GLOB program CONFIGURE_DEPENDS cli/*.cc)
 list(REMOVE_ITEM program ${sources})

@@ -4,6 +4,7 @@
 #include <new>
 
 #include "absl/strings/str_cat.h"
+#include "core/problem/tables.h"
 #include "core/status_macros.h"
 #include "server/clock.h"
 
@@ -15,7 +16,7 @@ constexpr size_t kMostFailuresKept = 256;
 
 int64_t Bytes(const Problem& problem) {
   return Bytes(problem.domain) + (problem.target ? Bytes(*problem.target) : 0) +
-         problem.vertex_map.size() * sizeof(VertexId);
+         problem.vertex_map.size() * sizeof(VertexId) + TableBytes(problem.tables);
 }
 
 template <typename Jobs>

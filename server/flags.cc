@@ -93,6 +93,7 @@ void AddServiceFlags(CLI::App& app, ServerOptions& options) {
   limits.Count("--max-formula-nesting", build.max_formula_nesting, 1, "Depth of a formula");
   limits.Count("--max-mesh-simplices", build.max_mesh_simplices, 1,
                "Simplices in a mesh that a request brings");
+  limits.Count("--max-table-nodes", build.max_table_nodes, 1, "Nodes in all tables of a request");
   limits.Count("--max-simplices", build.max_simplices, 1, "Simplices in a network");
   limits.Bytes("--max-build-memory", build.max_build_memory, "Memory of one build");
   limits.Seconds("--max-build-seconds", options.max_build_seconds, 1e-3, "Time of one build");

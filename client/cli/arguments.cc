@@ -31,6 +31,7 @@ constexpr char kBuildFooter[] = R"(Examples:
   simplexnet build 'r = hypot(x, y); [r, r^2]' --ball 'x=0,y=0' --radius 2 --tolerance 1e-3,1e-2
   simplexnet build 'x*y' --domain 'x=0:2,y=0:2' --tolerance 0.01 --method compact --side below
   simplexnet build 'x^3+1' --domain x=0:100 --relative-tolerance 1e-3
+  simplexnet build 'ocv(s) - 0.02*I' --table ocv=ocv.csv --domain s=0:1,I=0:5 --tolerance 1e-3
   simplexnet build --request request.json
   simplexnet build --command ./simulate --name drum --domain x=0:1,y=0:1 --tolerance 1e-3
 
@@ -141,6 +142,16 @@ void AddRequestFlags(CLI::App& app, RequestFlags& request) {
   app.add_option("--request", request.request_file,
                  "A BuildNetworkRequest in JSON; flags override it")
       ->type_name("FILE");
+  CLI::Option* table =
+      app.add_option("--table", request.tables,
+                     "A CSV or .npy file of values on a grid, to call by this name")
+          ->type_name("NAME=FILE")
+          ->allow_extra_args(false);
+  AddChoice(app, "--table-layout", request.table_layout, {"rows", "matrix", "values"},
+            "How a table without a header is laid out")
+      ->needs(table);
+  AddChoice(app, "--decimal", request.decimal, {".", ","},
+            "The decimal mark, if a table or a program's rows leave it open");
   app.add_option("--tolerance", request.tolerance, "The largest error allowed, or one per output")
       ->type_name("E[,...]");
   app.add_option("--relative-tolerance,--rtol", request.relative_tolerance,
@@ -180,10 +191,6 @@ void AddProgramFlags(CLI::App& app, ProgramFlags& program) {
     option->needs(command)->check(CheckPositive);
   }
   add("--noise", program.noise, "E", "How far its values may be off")->needs(command);
-  AddChoice(app, "--decimal", program.decimal, {".", ","},
-            "Its decimal mark, if a row such as 20,5 leaves it open")
-      ->group(command->get_group())
-      ->needs(command);
 }
 
 void AddEvalFlags(CLI::App& app, EvalFlags& eval) {

@@ -31,7 +31,7 @@ struct SpaceFlags {
 
 // For a function that a program evaluates.
 struct ProgramFlags {
-  std::string command, name, decimal;
+  std::string command, name;
   std::optional<double> lipschitz, curvature, noise;
   int64_t max_calls = 0;
   int batch_size = 0, jobs = 1;
@@ -40,6 +40,8 @@ struct ProgramFlags {
 struct RequestFlags {
   std::string formula, request_file;
   ProgramFlags program;
+  std::vector<std::string> tables;  // Each is NAME=FILE.
+  std::string table_layout, decimal;
   SpaceFlags domain, target;
   std::string tolerance, side, method, subdivision;
   std::optional<double> relative_tolerance;

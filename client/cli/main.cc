@@ -93,7 +93,8 @@ class Session {
     for (const v1::Axis& axis : request.box().axes()) {
       program.off_grid_point.push_back(std::lerp(axis.lower(), axis.upper(), std::numbers::inv_pi));
     }
-    if (!flags.decimal.empty()) program.rows.decimal = flags.decimal[0];
+    if (const std::string& mark = arguments_.request.decimal; !mark.empty())
+      program.rows.decimal = mark[0];
     if (request.tolerances_size() > 1) program.rows.width = request.tolerances_size();
     return client_.BuildFromSamples(
         request, program,

@@ -42,6 +42,16 @@ std::string Function(const v1::BuildNetworkRequest& request) {
   return request.formula().empty() ? "a vertex map" : request.formula();
 }
 
+std::string Tables(const v1::BuildNetworkRequest& request) {
+  constexpr size_t kShownDigits = 12;  // Of a digest.
+  std::string lines;
+  for (const v1::Table& table : request.tables()) {
+    lines += Line("table", absl::StrCat(table.name(), ": ", absl::StrJoin(table.shape(), " by "),
+                                        " nodes, digest ", table.digest().substr(0, kShownDigits)));
+  }
+  return lines;
+}
+
 std::string Numbers(std::span<const double> values) {
   return absl::StrJoin(values, ", ", [](std::string* out, double x) { *out += FormatNumber(x); });
 }
@@ -162,7 +172,7 @@ std::string ToJson(const google::protobuf::Message& message) {
 std::string Describe(const v1::Network& network, bool cached) {
   const v1::BuildNetworkRequest& request = network.request();
   const std::string asked = Line("id", network.id()) +
-                            Line("function", Shorten(Function(request), 200)) +
+                            Line("function", Shorten(Function(request), 200)) + Tables(request) +
                             Line("domain", Domain(network)) + Line("tolerance", Tolerance(request));
   if (network.state() != v1::STATE_READY) return asked + Line("state", State(network));
   return asked +

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "client/cli/tables.h"
 #include "client/file.h"
 #include "core/enclosure/sampler.h"
 #include "core/export/export.h"
@@ -108,7 +109,8 @@ absl::Status ReadSpace(const SpaceFlags& flags, bool named, Holder& holder) {
 
 absl::Status ReadSpaces(const RequestFlags& flags, v1::BuildNetworkRequest& request) {
   SN_RETURN_IF_ERROR(ReadSpace(flags.domain, true, request));
-  if (request.domain_case() == v1::BuildNetworkRequest::DOMAIN_NOT_SET) {
+  const bool lone_table = request.formula().empty() && !flags.tables.empty();
+  if (request.domain_case() == v1::BuildNetworkRequest::DOMAIN_NOT_SET && !lone_table) {
     return Invalid("give a domain, such as --domain 'x=0:1,y=0:1', or --ball, --simplex or --mesh");
   }
   if (request.has_simplex() || request.has_mesh()) {
@@ -116,7 +118,7 @@ absl::Status ReadSpaces(const RequestFlags& flags, v1::BuildNetworkRequest& requ
                                            : request.mutable_simplex()->mutable_variables());
     const std::vector<std::string> names = SplitList(flags.domain.variables, ',');
     if (!names.empty()) variables.Assign(names.begin(), names.end());
-    if (variables.empty() && !request.formula().empty()) {
+    if (variables.empty() && (lone_table || !request.formula().empty())) {
       return Invalid("name the domain's coordinates, as in --variables x,y");
     }
   }
@@ -148,8 +150,8 @@ absl::StatusOr<v1::BuildNetworkRequest> MakeBuildRequest(const RequestFlags& fla
   v1::BuildNetworkRequest request;
   if (!flags.request_file.empty()) {
     SN_RETURN_IF_ERROR(ReadJson(flags.request_file, request));
-  } else if (flags.formula.empty() && flags.program.command.empty()) {
-    return Invalid("give a formula, such as 'sin(x)*y', --command or --request FILE");
+  } else if (flags.formula.empty() && flags.program.command.empty() && flags.tables.empty()) {
+    return Invalid("give a formula, such as 'sin(x)*y', --table, --command or --request FILE");
   } else if (flags.tolerance.empty() && !flags.relative_tolerance && !flags.t1 && !flags.t2) {
     return Invalid("give a tolerance, such as --tolerance 1e-3");
   }
@@ -166,6 +168,10 @@ absl::StatusOr<v1::BuildNetworkRequest> MakeBuildRequest(const RequestFlags& fla
     return Invalid("a sampled function needs build --command");
   }
   SN_RETURN_IF_ERROR(ReadSpaces(flags, request));
+  SN_RETURN_IF_ERROR(AddTables(flags, request));
+  if (!flags.decimal.empty() && flags.tables.empty() && flags.program.command.empty()) {
+    return Invalid("--decimal requires --command or --table");
+  }
 
   if (!flags.tolerance.empty()) {
     auto& tolerances = *request.mutable_tolerances();

@@ -20,6 +20,16 @@ bool IsLetter(char c) { return absl::ascii_isalpha(c) || !absl::ascii_isascii(c)
 
 }  // namespace
 
+absl::Status CheckIsText(std::string_view start) {
+  constexpr size_t kSignatureBytes = 10;  // Each of those has a zero among them.
+  if (start.substr(0, kSignatureBytes).find('\0') == start.npos) return absl::OkStatus();
+  return absl::InvalidArgumentError("is not UTF-8 text or .npy. Save it as \"CSV UTF-8\"");
+}
+
+bool EndsLinesInReturns(std::string_view text) {
+  return text.find('\n') == text.npos && text.find('\r') != text.npos;
+}
+
 bool IsMissing(std::string_view field) {
   return IsAnyOf(field, {"", "na", "n/a", "#n/a", "<na>", "null", "none"});
 }

@@ -13,6 +13,12 @@ namespace simplexnet::cli {
 
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+// Refuses a file by its first bytes if it is UTF-16, a workbook or an archive.
+absl::Status CheckIsText(std::string_view start);
+
+// As Excel for Mac does, in CR alone.
+bool EndsLinesInReturns(std::string_view text);
+
 // Nothing, or a word such as "NA".
 bool IsMissing(std::string_view field);
 

@@ -312,8 +312,8 @@ absl::StatusOr<Layout> AllColumns(std::string_view head, const PointsFormat& for
   Layout layout = ByPosition(first->delimiter, first->width);
   if (above.size() == first->width) {
     layout.header = std::move(above);
-  } else if (first->delimiter == ',' && format.width == 0 && format.decimal != '.' &&
-             EachRowIsOneNumber(head.substr(records.offset()))) {
+  } else if (first->delimiter == ',' && format.width == 0 && !format.several_columns &&
+             format.decimal != '.' && EachRowIsOneNumber(head.substr(records.offset()))) {
     if (!format.decimal) {
       return LineError(first->line, QuoteField(records.text()), " may be one number or ",
                        first->width, ". Say whether '.' or ',' is the decimal mark with --decimal");

@@ -19,6 +19,7 @@ struct PointsFormat {
   bool allow_nan = false;          // Also lets an empty cell or "NA" stand for NaN.
   bool keep_empty_rows = false;    // A row of empty cells is a point of NaNs, and is not skipped.
   size_t width = 0;                // Without names: the number of columns, if it is known.
+  bool several_columns = false;    // So a row such as "20,5" is not one number.
 };
 
 // The rows, other than the header, that gave no point.

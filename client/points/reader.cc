@@ -14,7 +14,6 @@ namespace simplexnet::cli {
 namespace {
 
 constexpr size_t kHeadBytes = 256 << 10;
-constexpr size_t kSignatureBytes = 10;  // UTF-16, workbooks and archives have a zero among them.
 
 int64_t CountLines(std::string_view text) {
   int64_t count = 0;
@@ -33,13 +32,8 @@ absl::StatusOr<Layout> FindLayout(Input& input, const PointsFormat& format) {
   for (size_t bytes = kHeadBytes; bytes <= PointsReader::kMaxRecordBytes;) {
     const bool full = buffer.size() >= bytes;
     if (buffer.starts_with(kByteOrderMark)) input.Take(kByteOrderMark.size());
-    if (buffer.find('\0') < kSignatureBytes) {
-      return absl::InvalidArgumentError("is not UTF-8 text or .npy. Save it as \"CSV UTF-8\"");
-    }
-    // Excel for Mac ends lines in CR alone.
-    if (buffer.find('\n') == buffer.npos && buffer.find('\r') != buffer.npos) {
-      input.TranslateReturns();
-    }
+    SN_RETURN_IF_ERROR(CheckIsText(buffer));
+    if (EndsLinesInReturns(buffer)) input.TranslateReturns();
     const size_t length = input.ended() ? buffer.size() : buffer.rfind('\n') + 1;
     absl::StatusOr<Layout> layout = DetectLayout({buffer.data(), length}, format);
     if (layout.ok() && (input.ended() || layout->has_rows)) {

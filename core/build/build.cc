@@ -20,6 +20,7 @@
 #include "core/numeric/float_environment.h"
 #include "core/parallel.h"
 #include "core/problem/canonical.h"
+#include "core/problem/tables.h"
 #include "core/proof/claim.h"
 #include "core/status_macros.h"
 
@@ -85,7 +86,8 @@ class Plan {
                         .vertices = vertices,
                         .first_width = cap(simplices * (n + 1)),
                         .second_width = cap(std::max(target, 1.0) * (m + 1)),
-                        .weights_bytes = cap(WeightsFileBytes({n, m, vertices, simplices, target})),
+                        .weights_bytes = cap(WeightsFileBytes({n, m, vertices, simplices, target}) +
+                                             static_cast<double>(TableBytes(problem_.tables))),
                         .rounds = size.rounds,
                         .exact = size.exact,
                         .within_limits = fits.ok()};

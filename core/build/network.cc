@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/numeric/float_environment.h"
+#include "core/problem/tables.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -61,8 +62,9 @@ absl::Status EvaluateRows(const Network& network, size_t first, size_t last, siz
 }  // namespace
 
 size_t Network::memory_bytes() const {
-  return kFixedBytes + array_bytes() + problem.formula.size() + Bytes(problem.domain) +
-         std::span(problem.vertex_map).size_bytes() + (problem.target ? Bytes(*problem.target) : 0);
+  return kFixedBytes + array_bytes() + problem.formula.size() + TableBytes(problem.tables) +
+         Bytes(problem.domain) + std::span(problem.vertex_map).size_bytes() +
+         (problem.target ? Bytes(*problem.target) : 0);
 }
 
 absl::Status Network::Evaluate(std::span<const double> points, std::span<double> values,

@@ -7,6 +7,7 @@
 #include "core/network/stored_graph.h"
 #include "core/numeric/float_environment.h"
 #include "core/problem/json.h"
+#include "core/problem/tables.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -65,12 +66,30 @@ Head MakeHead(const Network& network, std::string_view note) {
   return head;
 }
 
+// The sections of the tables: for each, one for each axis and then one for its values. They stay
+// out of the head, which listings read.
+std::vector<std::string> TableSectionNames(std::span<const Table> tables) {
+  std::vector<std::string> names;
+  for (size_t t = 0; t < tables.size(); ++t) {
+    for (size_t a = 0; a < tables[t].shape().size(); ++a)
+      names.push_back(absl::StrCat("table.", t, ".axis.", a));
+    names.push_back(absl::StrCat("table.", t, ".values"));
+  }
+  return names;
+}
+
 // Passes the file's sections to `use`, while what they point to is alive.
 auto WithSections(const Network& network, std::string_view note, const auto& use) {
   Head head = MakeHead(network, note);
   const GraphSections body(network);
   Parts parts{.body = body.sections()};
   HeadFields(head, head.summary.certificate, AddTo(parts.head));
+  const std::vector<std::string> names = TableSectionNames(network.problem.tables);
+  for (const Table& table : network.problem.tables) {
+    for (const auto* array : ArraysOf(table))
+      parts.tables.emplace_back(names[parts.tables.size()], *array);
+    parts.version = 2;
+  }
   return use(parts);
 }
 
@@ -107,6 +126,24 @@ absl::StatusOr<NetworkSummary> ReadHead(SectionReader& reader) {
         "first used.");
   }
   return std::move(summary);
+}
+
+// Fills the outlines that the head gave.
+absl::Status ReadTables(SectionReader& reader, std::vector<Table>& tables) {
+  if (tables.empty()) return absl::OkStatus();
+  const std::vector<std::string> names = TableSectionNames(tables);
+  std::vector<std::vector<double>> arrays(names.size());
+  SN_RETURN_IF_ERROR(reader.ReadPart([&](const auto& visit) {
+    for (size_t i = 0; i < names.size(); ++i) visit(names[i], arrays[i]);
+  }));
+  auto next = std::move_iterator(arrays.begin());
+  for (Table& table : tables) {
+    const auto first = std::exchange(next, next + std::ssize(table.shape()) + 1);
+    absl::StatusOr<Table> whole = FillOutline(table, {first, next});
+    if (!whole.ok()) return Inconsistent();
+    table = *std::move(whole);
+  }
+  return absl::OkStatus();
 }
 
 template <class Read>
@@ -154,6 +191,7 @@ absl::StatusOr<StoredNetwork> ReadNetwork(ByteSource source, uint64_t size) {
   const FloatEnvironment environment;
   SectionReader reader(source, size);
   SN_ASSIGN_OR_RETURN(NetworkSummary summary, ReadHead(reader));
+  SN_RETURN_IF_ERROR(ReadTables(reader, summary.problem.tables));
   SN_ASSIGN_OR_RETURN(Graph graph,
                       ReadGraph(reader, {summary.problem.domain, summary.problem.target},
                                 summary.inputs, summary.outputs, summary.rounds));

@@ -15,7 +15,7 @@ namespace simplexnet {
 
 // What the head of a file says, which is enough to list a network without loading it.
 struct NetworkSummary {
-  Problem problem;
+  Problem problem;  // If only the head was read, its tables are outlines.
   Certificate certificate;
   int inputs = 0, outputs = 0;
   int64_t simplex_count = 0, vertex_count = 0;

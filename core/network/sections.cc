@@ -15,7 +15,7 @@ namespace simplexnet {
 namespace {
 
 constexpr std::array<char, 8> kMagic = {'S', 'I', 'M', 'P', 'L', 'X', 'N', 'T'};
-constexpr uint64_t kVersion = 1;
+constexpr uint64_t kVersion = 2;
 constexpr size_t kChunk = size_t{256} << 10;  // Hashed while it is still in cache.
 constexpr std::string_view kClosing = "end";
 
@@ -91,13 +91,16 @@ absl::Status Damaged(std::string_view cause) {
   return absl::DataLossError("the network file is damaged: " + std::string(cause));
 }
 
-uint64_t Parts::size() const { return kPreambleBytes + PartSize(head) + PartSize(body); }
+uint64_t Parts::size() const {
+  return kPreambleBytes + PartSize(head) + (tables.empty() ? 0 : PartSize(tables)) + PartSize(body);
+}
 
 absl::Status Parts::Write(ByteSink sink) const {
   Preamble preamble{.version = version, .head_size = kPreambleBytes + PartSize(head)};
   uint64_t checksum = preamble.checksum = preamble.Checksum();
   SN_RETURN_IF_ERROR(sink(BytesOf(preamble)));
-  for (const std::vector<Section>* part : {&head, &body}) {
+  for (const std::vector<Section>* part : {&head, &tables, &body}) {
+    if (part == &tables && tables.empty()) continue;
     for (const Section& section : *part) {
       SN_RETURN_IF_ERROR(WriteSection(section.name, section.bytes, checksum, sink));
     }

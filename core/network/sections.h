@@ -46,7 +46,8 @@ inline auto AddTo(std::vector<Section>& part) {
 // A file's sections. Each part gets a closing section as it is written.
 struct Parts {
   std::vector<Section> head, body;
-  uint64_t version = 1;  // Of the oldest format whose readers understand them.
+  uint64_t version = 1;              // Of the oldest format whose readers understand them.
+  std::vector<Section> tables = {};  // A part between those two, unless it is empty.
 
   uint64_t size() const;
   absl::Status Write(ByteSink sink) const;

@@ -9,6 +9,7 @@
 #include "core/formula/formula.h"
 #include "core/mesh/dimensions.h"
 #include "core/numeric/float_environment.h"
+#include "core/problem/tables.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -159,6 +160,7 @@ absl::Status CanonicalizeFor(const SampledFunction&, Problem& problem) {
 
 absl::Status CanonicalizeFor(const Formula& formula, Problem& problem) {
   problem.formula = formula.text();
+  problem.tables = formula.tables();
   if (problem.target && Dimension(*problem.target) != formula.outputs()) {
     return Invalid("the target has ", Dimension(*problem.target), " dimensions; it needs one for ",
                    "each of the formula's ", formula.outputs(), " outputs");
@@ -200,8 +202,8 @@ absl::StatusOr<Function> FunctionOf(const Problem& problem, const std::optional<
     if (problem.formula.empty()) return problem.vertex_map;
     return Invalid("give either a formula or a vertex_map, not both");
   }
-  return limits ? Formula::Parse(problem.formula, problem.variables, *limits)
-                : Formula::Restore(problem.formula, problem.variables);
+  return limits ? Formula::Parse(problem.formula, problem.variables, *limits, problem.tables)
+                : Formula::Restore(problem.formula, problem.variables, problem.tables);
 }
 
 absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
@@ -212,6 +214,9 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   }
   SN_RETURN_IF_ERROR(CanonicalizeSpace(problem.domain, "domain", problem.variables, limits));
   if (problem.variables.empty()) problem.variables = DefaultVariables(Dimension(problem.domain));
+  SN_RETURN_IF_ERROR(CheckTables(problem.tables, limits));
+  if (!problem.tables.empty() && problem.formula.empty())
+    return Invalid("tables need a formula that calls them");
   if (problem.target) {
     const Homeomorphism* tau = DeclaredPair(*problem.target);
     const std::vector<std::string> names = tau ? tau->variables : std::vector<std::string>();
@@ -234,6 +239,8 @@ std::string NetworkId(const Problem& canonical) {
   encoder.Add(p.vertex_map);
   if (const auto& f = p.sampled)
     encoder.Add(f->name, f->lipschitz, f->curvature, f->noise, f->digest);
+  for (const Table& table : p.tables)
+    encoder.Add(std::string("table"), table.name(), table.digest());
   return Sha256().Add(encoder.bytes()).Finish().substr(0, 32);
 }
 

@@ -32,8 +32,8 @@ void PlainFields(auto& problem, const auto& visit) {
 
 Problem GetProblem(const Json& json) {
   Problem problem;
-  std::vector<std::string_view> keys = {"box",        "ball",   "mesh",   "tolerance",
-                                        "tolerances", "target", "rounds", "sampled"};
+  std::vector<std::string_view> keys = {"box",    "ball",   "mesh",    "tolerance", "tolerances",
+                                        "target", "rounds", "sampled", "tables"};
   PlainFields(problem, [&](const char* key, auto&...) { keys.emplace_back(key); });
   CheckKeys(json, keys);
   PlainFields(problem, [&](const char* key, auto&... field) { Get(json, key, field...); });
@@ -63,6 +63,15 @@ Problem GetProblem(const Json& json) {
     Get(given, "noise", problem.sampled->noise);
     Get(given, "digest", problem.sampled->digest);
   }
+  for (const Json& table : json.value("tables", Json::array_t())) {
+    CheckKeys(table, {"name", "shape", "digest"});
+    std::vector<int64_t> shape;
+    Get(table, "shape", shape);
+    if (shape.empty() || shape.size() > kMaxTableAxes)
+      throw std::invalid_argument("a table's shape is wrong");
+    problem.tables.push_back(
+        Table::Outline(table.at("name"), std::move(shape), table.at("digest")));
+  }
   return problem;
 }
 
@@ -89,6 +98,10 @@ std::string ProblemToJson(const Problem& problem) {
     Put(sampled, "curvature", problem.sampled->curvature);
     Put(sampled, "noise", problem.sampled->noise);
     Put(sampled, "digest", problem.sampled->digest);
+  }
+  for (const Table& table : problem.tables) {
+    json["tables"].push_back(
+        {{"name", table.name()}, {"shape", table.shape()}, {"digest", table.digest()}});
   }
   return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }

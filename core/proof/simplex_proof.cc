@@ -34,13 +34,16 @@ bool SimplexProof::Prove(const SimplexCorners& corners, std::span<const double> 
   std::array<Interval, kMaxOutputs> storage;
   const std::span<Interval> errors = std::span(storage).first(m_);
   std::array<double, kMaxOutputs> limits;
-  int pieces = 0;
+  int64_t pieces = 0, free_pieces = 0;
   return prover_.Walk(corners.places(), values, [&](const Piece& piece) {
     for (int k = 0; k < m_; ++k) {
       errors[k] = piece.error[k] + Interval{-1, 1} * margin[k];
     }
     allowance_.Limits(piece.value, limits);
     ++pieces;
+    // Cuts come to an end by themselves, and a large simplex may need one for each of a table's
+    // cells.
+    if (piece.cuts) free_pieces += 2;
     if (allowance_.Admits(errors, limits)) {
       for (int g = 0; g < allowance_.groups(); ++g) {
         bounds_[g] = std::max(bounds_[g], allowance_.Norm(errors, g));
@@ -58,7 +61,7 @@ bool SimplexProof::Prove(const SimplexCorners& corners, std::span<const double> 
     }
     const bool interrupted = pieces % 16 == 0 && !options_.Interrupted().ok();
     const bool last = piece.verdict.doubt == Doubt::kUndefined || interrupted ||
-                      pieces >= most_pieces || piece.depth >= 44 * n_;
+                      pieces - free_pieces >= most_pieces || piece.depth >= 44 * n_;
     if (!refuted && !last) return Step::kSplit;
     // A refuted piece is split on until a point shows the fault, which the caller can then mend.
     if (FindWorstPoint(piece.vertices, vertices, values) <= 1 && !last) return Step::kSplit;

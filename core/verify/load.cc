@@ -65,6 +65,7 @@ class Loader {
     if (!request.ok()) return Damage("its request is unreadable");
     problem() = *std::move(request);
     if (problem().formula != file_.Text("formula")) return Damage("it states two formulas");
+    SN_RETURN_IF_ERROR(file_.ReadTables(problem().tables));
     SN_RETURN_IF_ERROR(ReadBasis());
     SN_RETURN_IF_ERROR(ReadUnit());
     network_.certificate = StatedProof::OnTrust(basis_, file_.Text("bound_assumption"), stated_);

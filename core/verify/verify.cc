@@ -76,6 +76,7 @@ class Verifier {
       return Invalid("the file has no formula to verify it by: it is a vertex map, with no bound");
     }
     // Readers of the file go by this key, so a counterexample should too.
+    SN_RETURN_IF_ERROR(file_.ReadTables(problem().tables));
     request_formula_ = std::exchange(problem().formula, file_.Text("formula"));
     result_.on_own_mesh = Omits("domain");
     return absl::OkStatus();
@@ -97,7 +98,8 @@ class Verifier {
     constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
     const Limits limits = {.max_formula_bytes = kAny,
                            .max_formula_nesting = options_.limits.max_formula_nesting,
-                           .max_mesh_simplices = kAny};
+                           .max_mesh_simplices = kAny,
+                           .max_table_nodes = kAny};
     SN_ASSIGN_OR_RETURN(problem(), Canonicalize(std::move(problem()), limits));
     return ClaimOfBuilt(problem(), file_.Text("input_map"), options_);
   }

@@ -12,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "core/mesh/geometry.h"
 #include "core/mesh/tiling.h"
+#include "core/problem/tables.h"
 #include "core/proof/exports/forward_bound.h"
 #include "core/proof/exports/maps.h"
 #include "core/status_macros.h"
@@ -74,9 +75,6 @@ absl::StatusOr<WeightsFile> WeightsFile::Read(std::string_view bytes) {
       }
     }
   }
-  if (tensors.size() != std::size(kLayers) + std::size(kMesh)) {
-    return Invalid("the file has tensors that are no part of a network");
-  }
   const std::vector<uint64_t>&vertices = weights.tensor("mesh.vertices").shape,
         &values = weights.tensor("mesh.values").shape,
         &simplices = weights.tensor("mesh.simplices").shape;
@@ -126,6 +124,23 @@ absl::StatusOr<double> WeightsFile::RoundingOf(const std::string& map, const Spa
     return Invalid("the file's forward_assumption does not say how well ", map, " is computed");
   }
   return rounding;
+}
+
+absl::Status WeightsFile::ReadTables(std::vector<Table>& tables) const {
+  size_t known = std::size(kLayers) + std::size(kMesh);
+  for (Table& table : tables) {
+    std::vector<std::vector<double>> arrays;
+    for (const std::string& name : TensorNames(table)) {
+      if (!file_.tensors.contains(name) || tensor(name).type != "F64" || tensor(name).size() == 0) {
+        return Invalid("the file lacks the tensor ", name, ", of type F64");
+      }
+      arrays.push_back(Reals(tensor(name)));
+    }
+    known += arrays.size();
+    SN_ASSIGN_OR_RETURN(table, FillOutline(table, std::move(arrays)));
+  }
+  if (file_.tensors.size() == known) return absl::OkStatus();
+  return Invalid("the file has tensors that are no part of a network");
 }
 
 std::optional<Objection> WeightsFile::ReadMap(PiecewiseLinear& map) const {

@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/domain/chart.h"
+#include "core/formula/table.h"
 #include "core/mesh/region.h"
 #include "core/network/evaluator.h"
 #include "core/network/vertex_map.h"
@@ -30,6 +31,9 @@ class WeightsFile {
   // A ball's map has one rounding. That of a user's map is an assumption, which the file states.
   absl::StatusOr<double> RoundingOf(const std::string& map, const Space& space,
                                     const MapRounding& usual) const;
+
+  // Fills the outlines of the request's tables. Refuses a file with any other tensor.
+  absl::Status ReadTables(std::vector<Table>& tables) const;
 
   std::optional<Objection> ReadMap(PiecewiseLinear& map) const;
 

@@ -88,6 +88,17 @@ absl::StatusOr<Space> ReadSpace(const Holder& holder, const char* role, Names& v
       absl::StrCat("the ", role, " is missing: give a box, ball, simplex or mesh"));
 }
 
+absl::StatusOr<Table> ReadTable(const v1::Table& table) {
+  if (table.values().empty() && !table.digest().empty()) {
+    return Invalid("the table ", table.name(),
+                   " comes from an abridged request, without its numbers; GetNetwork gives them "
+                   "with full_request");
+  }
+  std::vector<std::vector<double>> axes;
+  for (const v1::TableAxis& axis : table.axes()) axes.push_back(ToVector(axis.nodes()));
+  return Table::Create(table.name(), std::move(axes), ToVector(table.values()));
+}
+
 absl::StatusOr<Tolerance> ReadTolerance(const v1::BuildNetworkRequest& request) {
   Tolerance tolerance{ToVector(request.tolerances()), request.relative_tolerance()};
   SN_ASSIGN_OR_RETURN(tolerance.side,
@@ -123,6 +134,10 @@ absl::StatusOr<Problem> ReadProblem(const v1::BuildNetworkRequest& request) {
   }
   if (const v1::SampledFunction& f = request.sampled(); request.has_sampled()) {
     problem.sampled = {f.name(), f.lipschitz(), f.curvature(), f.noise()};
+  }
+  for (const v1::Table& message : request.tables()) {
+    SN_ASSIGN_OR_RETURN(Table table, ReadTable(message));
+    problem.tables.push_back(std::move(table));
   }
   if (request.has_rounds()) problem.rounds = {request.rounds().t1(), request.rounds().t2()};
   return problem;

@@ -259,6 +259,12 @@ class Service final
   absl::Status Describe(const Id& id, bool full_request, v1::Network& out,
                         bool for_listing = false) {
     SN_ASSIGN_OR_RETURN(const auto description, registry_.Describe(id, for_listing));
+    const auto* head = std::get_if<RecordHead>(&description);
+    if (full_request && head != nullptr && !head->summary.problem.tables.empty()) {
+      SN_ASSIGN_OR_RETURN(const RecordHandle record, registry_.Acquire(id.text()));
+      Write(RecordHead{Summarize(record->network), record->origin}, out, true);
+      return absl::OkStatus();
+    }
     std::visit([&](const auto& either) { Write(either, out, full_request); }, description);
     return absl::OkStatus();
   }

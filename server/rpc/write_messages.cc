@@ -56,6 +56,16 @@ bool WriteSpace(const Space& space, const std::vector<std::string>& variables, b
   return false;
 }
 
+void WriteTable(const Table& table, bool full, v1::Table& out) {
+  out.set_name(table.name());
+  out.set_digest(table.digest());
+  Assign(out.mutable_shape(), table.shape());
+  if (!full) return;
+  for (const std::vector<double>& axis : table.axes())
+    Assign(out.add_axes()->mutable_nodes(), axis);
+  Assign(out.mutable_values(), table.values());
+}
+
 void WriteProblem(const Id& id, const Problem& problem, bool full, v1::Network& network) {
   network.set_id(id.text());
   Assign(network.mutable_variables(), problem.variables);
@@ -76,7 +86,8 @@ void WriteProblem(const Id& id, const Problem& problem, bool full, v1::Network& 
   } else {
     abridged = true;
   }
-  network.set_request_abridged(abridged);
+  for (const Table& table : problem.tables) WriteTable(table, full, *out.add_tables());
+  network.set_request_abridged(abridged || (!full && !problem.tables.empty()));
 
   const Tolerance& tolerance = problem.tolerance;
   if (tolerance.absolute.size() == 1) {

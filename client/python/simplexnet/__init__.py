@@ -26,6 +26,7 @@ from simplexnet._functions import build, linearize, load, load_solution
 from simplexnet._network import Network, NetworkMesh
 from simplexnet._request import Ball, Mesh, Simplex
 from simplexnet._samples import FunctionChangedWarning
+from simplexnet._tables import Table
 
 __all__ = [
     "AccessError",
@@ -46,6 +47,7 @@ __all__ = [
     "OutsideDomainError",
     "PreconditionError",
     "Simplex",
+    "Table",
     "Tls",
     "TraceError",
     "UnavailableError",

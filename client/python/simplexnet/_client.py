@@ -64,7 +64,7 @@ class Client:
         self,
         formula: Any = "",
         *,
-        domain: Domain,
+        domain: Domain | None = None,
         detach: bool = False,
         progress: bool = True,
         **options: Unpack[FunctionOptions],
@@ -77,6 +77,9 @@ class Client:
         `domain` is a box such as {"x": (0, 1)}, a Ball, a Simplex or a Mesh. The options are `tolerance`
         (one, or one per output), `relative_tolerance`, `side`, `method`, `interpolate`, `effort`, `target`,
         `subdivision`, `rounds` and `vertex_map`. With `detach` it returns at once: see Network.wait.
+
+        `tables` maps names that the formula calls to a Table, an array of rows, a pandas object or a
+        RegularGridInterpolator. A lone table needs no formula, and then no domain.
 
         A function with a `name`, to keep its samples under, is sampled instead. It goes from (count, n) to
         (count,) or (count, m). With `vectorized=False` or an `executor`, it gets one point, (n,), at a
@@ -105,7 +108,7 @@ class Client:
         return Network(self._connection, response.network, cached=response.cached)._prefetched()
 
     def estimate(
-        self, formula: Any = "", *, domain: Domain, **options: Unpack[BuildOptions]
+        self, formula: Any = "", *, domain: Domain | None = None, **options: Unpack[BuildOptions]
     ) -> service_pb2.EstimateNetworkResponse:
         """Predicts the size of what `build` would give, without building it."""
         request = make_request(formula, domain, options)

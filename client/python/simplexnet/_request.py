@@ -3,12 +3,13 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simplexnet import _terms
+from simplexnet._tables import add_tables
 from simplexnet._trace import trace
 from simplexnet.v1 import network_pb2
 
@@ -60,6 +61,7 @@ class BuildOptions(TypedDict, total=False):
     subdivision: Literal["barycentric", "bisection"]
     rounds: tuple[int, int] | None  # t1 and t2, in place of a tolerance.
     vertex_map: ArrayLike | None  # In place of a formula and a tolerance.
+    tables: Mapping[str, Any] | None  # By the names that the formula calls.
 
 
 def enum_value(enum: Any, word: str) -> Any:
@@ -183,7 +185,9 @@ def _fields(name: str, value: Any) -> dict[str, Any]:
     return {name: value}
 
 
-def make_request(formula: Any, domain: Domain, options: BuildOptions) -> network_pb2.BuildNetworkRequest:
+def make_request(
+    formula: Any, domain: Domain | None, options: BuildOptions
+) -> network_pb2.BuildNetworkRequest:
     known = BuildOptions.__annotations__.keys()
     for name in sorted(options.keys() - known):
         guess = "".join(
@@ -191,7 +195,12 @@ def make_request(formula: Any, domain: Domain, options: BuildOptions) -> network
         )
         raise TypeError(f"unexpected keyword argument {name!r}{guess}")
     request = network_pb2.BuildNetworkRequest()
-    for name, value in {"domain": domain, **{k: v for k, v in options.items() if v is not None}}.items():
+    given = {name: value for name, value in {"domain": domain, **options}.items() if value is not None}
+    tables = cast(Mapping[str, Any], given.pop("tables", {}))
+    lone_table = bool(tables) and isinstance(formula, str) and not formula
+    if domain is None and not lone_table:
+        raise TypeError("give a domain, such as domain={'x': (0, 1)}")
+    for name, value in given.items():
         try:
             fields = _fields(name, value)
             try:
@@ -202,5 +211,7 @@ def make_request(formula: Any, domain: Domain, options: BuildOptions) -> network
             if not str(error).startswith(name):
                 error.args = (f"{name}: {error}",)
             raise
-    _set_formula(request, formula)
+    add_tables(tables, request, alone=lone_table)
+    if not lone_table:
+        _set_formula(request, formula)
     return request

@@ -8,6 +8,7 @@
 #include "core/export/document/formats.h"
 #include "core/export/document/units.h"
 #include "core/export/safetensors/second_layer.h"
+#include "core/problem/tables.h"
 #include "core/proof/exports/forward_bound.h"
 #include "core/proof/exports/maps.h"
 #include "core/proof/exports/wiring_bound.h"
@@ -97,6 +98,17 @@ absl::StatusOr<ForwardBounds> Bound(const Network& network, const SecondLayer& s
   });
 }
 
+// With them the file holds the whole function, so that its bound can be proven from it.
+void AddTables(std::span<const Table> tables, std::vector<Tensor>& tensors) {
+  for (const Table& table : tables) {
+    const std::vector<std::string> names = TensorNames(table);
+    for (size_t a = 0; a < table.axes().size(); ++a)
+      tensors.push_back(
+          {names[a], "F64", {table.shape()[a]}, BinaryArray<double>(table.axes()[a])});
+    tensors.push_back({names.back(), "F64", table.shape(), BinaryArray<double>(table.values())});
+  }
+}
+
 std::string Header(const Description& description, const std::vector<Tensor>& tensors) {
   nlohmann::ordered_json json;
   for (const auto& [key, value] : description) json["__metadata__"][key] = value;
@@ -179,6 +191,7 @@ absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Inter
   SN_ASSIGN_OR_RETURN(const ForwardBounds bounds,
                       network.wiring ? AddLayered(network, tensors, notes, interrupt)
                                      : AddUnit(network, "", tensors, interrupt));
+  AddTables(network.problem.tables, tensors);
   Description description = Describe(network, bounds, network.wiring ? kOutsideLayered : kOutside);
   description.insert(description.end(), notes.begin(), notes.end());
   Document document{{Literal(Header(description, tensors))}, bounds};

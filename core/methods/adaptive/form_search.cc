@@ -4,6 +4,12 @@
 #include <cmath>
 
 namespace simplexnet {
+namespace {
+
+// Enough to part a simplex of up to three dimensions among a few cells of a table.
+constexpr int kMostCuts = 256;
+
+}  // namespace
 
 FormSearch::FormSearch(const Budget& budget, int inputs, int most_pieces,
                        const BuildOptions& options)
@@ -18,7 +24,7 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag,
                                        absl::FunctionRef<bool(FormBound::Steer)> walk) {
   std::ranges::fill(seen_, Interval{0, 0});
   const std::span<const double> limits = bound.piece_limits();
-  int pieces = 0, most_pieces = most_pieces_;
+  int pieces = 0, cuts = 0, most_pieces = most_pieces_;
   Result result = {.bisections = 1};
   const bool fits = walk([&](const Piece& piece) {
     result.doubt = std::max(result.doubt, piece.verdict.doubt);
@@ -34,6 +40,8 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag,
       if (forecast_.Read(piece.forms, limits) < 0.5) most_pieces = std::max(most_pieces, 16);
       if (least > 1.5) result.bisections = forecast_.Bisections(tag);
     }
+    if (piece.cuts && least <= 1 && ++cuts <= kMostCuts && options_.Interrupted().ok())
+      return Step::kSplit;
     const bool hopeless = least > 1 || load > most_pieces || ++pieces * 2 > most_pieces;
     return hopeless || !options_.Interrupted().ok() ? Step::kStop : Step::kSplit;
   });

@@ -11,6 +11,7 @@
 #include "core/methods/compact/univariate.h"
 #include "core/methods/compact/walls.h"
 #include "core/methods/refinement.h"
+#include "core/methods/surface/build_surface.h"
 #include "core/proof/map_proof.h"
 #include "core/status_macros.h"
 
@@ -135,12 +136,14 @@ class Coarsening {
 absl::Status Improve(const Task& task, int effort, const BuildOptions& options, ProvenMap& best) {
   SN_RETURN_IF_ERROR(CheckCompactSize(task, SizeOf(best), options.limits));
   const Complex& adaptive = best.map().mesh;
-  if (task.formula.inputs() == 1 && task.formula.outputs() == 1 && !task.interpolate) {
-    SN_ASSIGN_OR_RETURN(auto chain, BuildUnivariate(task, adaptive, options));
-    if (chain) {
-      if (SizeOf(*chain) < SizeOf(best)) best = *std::move(chain);
-      return absl::OkStatus();
-    }
+  const bool chain = task.formula.inputs() == 1 && task.formula.outputs() == 1 && !task.interpolate;
+  SN_ASSIGN_OR_RETURN(
+      std::optional<ProvenMap> direct,
+      chain ? BuildUnivariate(task, adaptive, options)
+            : BuildSurface(task, std::ldexp(1.0, effort - kDefaultEffort), SizeOf(best), options));
+  if (direct) {
+    if (SizeOf(*direct) < SizeOf(best)) best = *std::move(direct);
+    return absl::OkStatus();
   }
   // Bisection rounds its midpoints off a slanted boundary, so a user's mesh is refined afresh.
   const Complex* given = std::get_if<Complex>(&task.domain);

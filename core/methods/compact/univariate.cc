@@ -6,6 +6,7 @@
 #include "core/enclosure/sampler.h"
 #include "core/methods/compact/corridor.h"
 #include "core/methods/compact/residual.h"
+#include "core/methods/table_nodes.h"
 #include "core/proof/map_proof.h"
 #include "core/status_macros.h"
 
@@ -34,6 +35,17 @@ std::vector<std::vector<double>> Parts(const Complex& mesh) {
   return parts;
 }
 
+// Adds those of `places` that are within a part to it.
+void AddPlaces(std::span<const double> places, std::vector<std::vector<double>>& parts) {
+  for (std::vector<double>& xs : parts) {
+    const double first = xs.front(), last = xs.back();
+    std::ranges::copy_if(places, std::back_inserter(xs),
+                         [&](double x) { return first < x && x < last; });
+    std::ranges::sort(xs);
+    xs.erase(std::unique(xs.begin(), xs.end()), xs.end());
+  }
+}
+
 // Traces the band that the tolerance allows with a polygon. Both are measured in half-widths of the
 // band: the polygon's sides stray by about `accuracy`, and are then moved in by `margin`.
 class Tracer {
@@ -42,17 +54,21 @@ class Tracer {
       : sampler_(task.formula),
         residual_(task.tolerance, 1),
         accuracy_(accuracy),
-        margin_(margin) {}
+        margin_(margin),
+        tabulated_(!task.formula.tables().empty()) {}
 
   // Empty if the function has ripples or rounding above the accuracy, which no few gates follow.
   absl::StatusOr<std::vector<Gate>> Trace(const std::vector<double>& xs,
                                           const BuildOptions& options) {
     // A smooth piece takes at most 3 / sqrt(accuracy) gates.
     most_gates_ = 4096 + static_cast<size_t>(4 * xs.size() / std::sqrt(accuracy_));
+    // So many nodes of a table are close enough to see inflections, and more gates would fill
+    // memory.
+    const int first_depth = tabulated_ && xs.size() > 100'000 ? 2 : 0;
     gates_ = {GateAt(xs[0])};
     for (size_t i = 1; i < xs.size(); ++i) {
       if (i % 32 == 0) SN_RETURN_IF_ERROR(options.Interrupted());
-      if (!Extend(GateAt(xs[i]), 0)) return std::vector<Gate>();
+      if (!Extend(GateAt(xs[i]), first_depth)) return std::vector<Gate>();
     }
     return std::move(gates_);
   }
@@ -85,6 +101,7 @@ class Tracer {
   Sampler sampler_;
   Residual residual_;
   double accuracy_, margin_;
+  bool tabulated_;
   size_t most_gates_ = 0;
   std::vector<Gate> gates_;
 };
@@ -103,6 +120,7 @@ void Append(const std::vector<Knot>& knots, PiecewiseLinear& map) {
 absl::StatusOr<std::optional<ProvenMap>> BuildUnivariate(const Task& task, const Complex& guide,
                                                          const BuildOptions& options) {
   std::vector<std::vector<double>> parts = Parts(guide);
+  AddPlaces(TableNodes(task)[0], parts);
   const double pieces = guide.simplex_count(), affordable = pieces / kAffordableGates;
   double accuracy = std::clamp(affordable * affordable,
                                std::min(kLostPieces / pieces, kFineAccuracy), kCoarseAccuracy);
@@ -125,13 +143,7 @@ absl::StatusOr<std::optional<ProvenMap>> BuildUnivariate(const Task& task, const
     }
     SN_ASSIGN_OR_RETURN(MapProof::Outcome result, MapProof::Prove(task, std::move(map), options));
     if (result.proven || !result.flaw.ok()) return std::move(result.proven);
-    for (std::vector<double>& xs : parts) {
-      const double first = xs.front(), last = xs.back();
-      std::ranges::copy_if(result.worst_points, std::back_inserter(xs),
-                           [&](double x) { return first < x && x < last; });
-      std::ranges::sort(xs);
-      xs.erase(std::unique(xs.begin(), xs.end()), xs.end());
-    }
+    AddPlaces(result.worst_points, parts);
   }
   return std::nullopt;
 }

@@ -29,8 +29,9 @@ void CheckRequest(std::string_view bytes) {
         "a refusal blames the request");
     return;
   }
-  const absl::StatusOr<Problem> stored = ProblemFromJson(ProblemToJson(*problem));
+  absl::StatusOr<Problem> stored = ProblemFromJson(ProblemToJson(*problem));
   Require(stored.ok() && *stored == *problem, "a stored request reads back");
+  stored->tables = problem->tables;  // Their numbers are stored beside it.
   const absl::StatusOr<Problem> again = Canonicalize(*stored);
   Require(again.ok() && NetworkId(*again) == NetworkId(*problem), "a stored request keeps its id");
   CheckGeometry(problem->domain);
