@@ -158,8 +158,8 @@ void AddRequestFlags(CLI::App& app, RequestFlags& request) {
                  "Allow this multiple of |f| on top")
       ->type_name("R");
   AddChoice(app, "--side", request.side, {"below", "above"}, "Keep the network on one side of f");
-  AddChoice(app, "--method", request.method, {"adaptive", "compact", "simplicial"},
-            "Fastest (the default), smallest, or a simplicial map");
+  AddChoice(app, "--method", request.method, {"adaptive", "compact", "simplicial", "layered"},
+            "Fastest (the default), smallest, a simplicial map, or units for many inputs");
   app.add_flag("--interpolate", request.interpolate, "Keep the vertex values on f");
   app.add_option("--effort", request.effort, "For compact: more is slower and smaller")
       ->type_name("N");

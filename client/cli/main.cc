@@ -153,7 +153,7 @@ class Session {
   absl::Status Show() const {
     SN_ASSIGN_OR_RETURN(const v1::Network network,
                         client_.Get(arguments_.id, arguments_.json, call_));
-    return Print(arguments_.json ? ToJson(network) : Describe(network));
+    return Print(arguments_.json ? ToJson(network) : Describe(network) + DescribeUnits(network));
   }
 
   absl::Status Delete() const {

@@ -145,6 +145,10 @@ std::string Widths(double first, double second) {
   return absl::StrCat(FormatCount(first), " and ", FormatCount(second), " hidden neurons");
 }
 
+std::string InUnits(int count) {
+  return absl::StrCat(" in ", FormatCount(count), count == 1 ? " unit" : " units");
+}
+
 std::string State(const v1::Network& network) {
   std::string state = Word(v1::State_Name(network.state()));
   if (network.has_failure()) return absl::StrCat(state, ": ", network.failure().message());
@@ -175,12 +179,14 @@ std::string Describe(const v1::Network& network, bool cached) {
                             Line("function", Shorten(Function(request), 200)) + Tables(request) +
                             Line("domain", Domain(network)) + Line("tolerance", Tolerance(request));
   if (network.state() != v1::STATE_READY) return asked + Line("state", State(network));
+  const bool layered = request.method() == v1::METHOD_LAYERED;
   return asked +
          Line("error", Bounds(EachOrAll(network.error_bounds(), network.error_bound()), network)) +
          Assumption(network) + Line("worst seen", LargestError(network)) +
          Line("method",
               MethodName(request) + (network.has_rounds() ? ", " + Rounds(network.rounds()) : "")) +
-         Line("mesh", Mesh(network.simplex_count(), network.vertex_count())) +
+         Line("mesh", Mesh(network.simplex_count(), network.vertex_count()) +
+                          (layered ? InUnits(network.unit_count()) : "")) +
          Line("layers",
               absl::StrCat(network.input_count(), " in, ",
                            Widths(network.first_layer_width(), network.second_layer_width()), ", ",
@@ -190,18 +196,41 @@ std::string Describe(const v1::Network& network, bool cached) {
                                    FormatSeconds(network.build_seconds())));
 }
 
+std::string DescribeUnits(const v1::Network& network) {
+  if (network.units().empty()) return "";
+  const auto row = [](const std::string& name, const std::string& simplices,
+                      const std::string& share, const std::string& meaning) {
+    return absl::StrFormat("%-6s%10s  %6s  %s\n", name, simplices, share, Printable(meaning));
+  };
+  std::string table = "\n" + row("unit", "simplices", "error", "stands for");
+  for (int i = 0; i < network.units_size(); ++i) {
+    const v1::Unit& unit = network.units(i);
+    table += row(absl::StrCat("u", i), FormatCount(unit.simplex_count()),
+                 absl::StrFormat("%.1f%%", 100 * unit.error_share()), unit.meaning());
+  }
+  return table;
+}
+
+std::string LayeredNote(double simplices) {
+  return absl::StrCat("--method layered would need about ", FormatCount(simplices), " simplices");
+}
+
 std::string Describe(const v1::EstimateNetworkResponse& estimate) {
   const std::string about = estimate.exact() ? "" : "about ";
   return Line("id", estimate.network_id()) +
          Line("rounds", estimate.rounds().t1() + estimate.rounds().t2() > 0
                             ? Rounds(estimate.rounds())
                             : "") +
-         Line("mesh", about + Mesh(estimate.simplex_count(), estimate.vertex_count())) +
+         Line("mesh", about + Mesh(estimate.simplex_count(), estimate.vertex_count()) +
+                          (estimate.unit_count() == 1 ? "" : InUnits(estimate.unit_count()))) +
          Line("layers",
               about + Widths(estimate.first_layer_width(), estimate.second_layer_width())) +
          Line("weights", "about " + FormatBytes(estimate.weights_bytes())) +
          Line("limits",
-              estimate.within_limits() ? "" : "too large to build within the present limits");
+              estimate.within_limits() ? "" : "too large to build within the present limits") +
+         Line("instead", estimate.layered_simplex_count() > 0
+                             ? LayeredNote(estimate.layered_simplex_count())
+                             : "");
 }
 
 std::string Describe(const v1::DownloadWeightsResponse& file, const std::string& path,

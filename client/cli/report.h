@@ -15,9 +15,13 @@ std::string Line(const char* label, const std::string& text);
 std::string ToJson(const google::protobuf::Message& message);
 
 std::string Describe(const v1::Network& network, bool cached = false);
+std::string DescribeUnits(const v1::Network& network);  // Of a layered network; otherwise empty.
 std::string Describe(const v1::EstimateNetworkResponse& estimate);
 std::string Describe(const v1::DownloadWeightsResponse& file, const std::string& path,
                      const v1::Network& network);
+
+// With no line break.
+std::string LayeredNote(double simplices);
 
 // Names the network in the file if that is not the one asked for. Otherwise empty.
 std::string SourceNote(const v1::DownloadWeightsResponse& file);

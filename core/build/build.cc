@@ -8,12 +8,14 @@
 #include "absl/strings/str_cat.h"
 #include "core/build/claims.h"
 #include "core/build/largest_error.h"
+#include "core/build/layered.h"
 #include "core/build/weights_size.h"
 #include "core/domain/space.h"
 #include "core/enclosure/encloser.h"
 #include "core/mesh/validation.h"
 #include "core/methods/adaptive/adaptive.h"
 #include "core/methods/compact/compact.h"
+#include "core/methods/layered/layered.h"
 #include "core/methods/refinement.h"
 #include "core/methods/simplicial/simplicial.h"
 #include "core/methods/target.h"
@@ -27,7 +29,8 @@
 namespace simplexnet {
 namespace {
 
-constexpr double kLargestCount = 1e300;
+// About ten seconds of one core: for the compact method, and for the others.
+constexpr double kSlowToCompact = 50'000, kSlowToBuild = 10'000'000;
 
 const Complex& MeshOf(const Space& space) { return std::get<Triangulation>(space).complex; }
 
@@ -68,6 +71,7 @@ class Plan {
   }
 
   absl::StatusOr<SizeEstimate> Estimate() const {
+    if (problem_.method == Method::kLayered) return EstimateAsLayered(claim_, options_);
     const int n = Dimension(problem_.domain);
     const int m = claim_.formula() ? claim_.formula()->outputs() : Dimension(*problem_.target);
     SN_ASSIGN_OR_RETURN(const SimplicialSize size, Count());
@@ -82,6 +86,7 @@ class Plan {
         : claim_.formula() && simplicial()
             ? CheckSimplicialSize(job(), simplices, target, options_.limits)
             : CheckSize(simplices, n, m, options_.limits);
+    const bool slow = !fits.ok() || simplices > (compact ? kSlowToCompact : kSlowToBuild);
     return SizeEstimate{.simplices = simplices,
                         .vertices = vertices,
                         .first_width = cap(simplices * (n + 1)),
@@ -90,7 +95,8 @@ class Plan {
                                              static_cast<double>(TableBytes(problem_.tables))),
                         .rounds = size.rounds,
                         .exact = size.exact,
-                        .within_limits = fits.ok()};
+                        .within_limits = fits.ok(),
+                        .layered_simplices = slow ? LayeredAlternative(problem_, options_) : 0};
   }
 
  private:
@@ -120,6 +126,10 @@ class Plan {
 
   absl::StatusOr<CertifiedGraph> OfFormula() const {
     if (target_) SN_RETURN_IF_ERROR(target_->CheckFunction(options_));
+    if (problem_.method == Method::kLayered) {
+      SN_ASSIGN_OR_RETURN(const ProvenGraph proven, BuildLayered(claim_.task(), options_));
+      return claim_.Certify(proven);
+    }
     if (simplicial()) {
       SN_ASSIGN_OR_RETURN(SimplicialMap map, BuildSimplicial(job(), options_));
       return claim_.Certify(map.proven, std::move(map.vertex_map));
@@ -173,7 +183,9 @@ absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& option
     SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
     Plan plan(canonical, std::move(claim), options);
     SN_RETURN_IF_ERROR(plan.Prepare());
-    return plan.Build();
+    absl::StatusOr<Network> network = plan.Build();
+    return network.ok() ? std::move(network)
+                        : WithLayeredAlternative(network.status(), canonical, options);
   });
 }
 

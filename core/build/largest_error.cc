@@ -27,9 +27,9 @@ bool MissesBall(const Space& domain, const double* point) {
 void FindLargestError(const Formula& formula, const std::optional<Formula>& onto_domain,
                       Network& network) {
   const size_t n = network.inputs(), m = network.outputs();
-  const Complex& mesh = network.map().mesh;
-  const size_t count = std::clamp<size_t>(2 * mesh.simplex_count(), kLeastPoints, kMostPoints);
-  std::vector<double> points = SamplePoints(mesh, count);
+  const size_t count = std::clamp<size_t>(2 * network.simplex_count(), kLeastPoints, kMostPoints);
+  std::vector<double> points = network.wiring ? SamplePoints(network.wiring->domain, count)
+                                              : SamplePoints(network.map().mesh, count);
   if (onto_domain) Sampler(*onto_domain).Sample(std::vector(points), points);
   std::vector<double> exact(count * m), served(count * m);
   Sampler(formula).Sample(points, exact);

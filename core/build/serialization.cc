@@ -18,6 +18,7 @@ struct Head {
   NetworkSummary summary;
   std::string problem;
   std::vector<Rounds> rounds;  // One or none.
+  StoredUnits units;
   Complex domain, target;
   std::vector<VertexId> vertex_map;
 
@@ -54,6 +55,7 @@ void HeadFields(Head& head, auto& certificate, const auto& visit) {
   visit("second_width", summary.second_width);
   visit("lipschitz", summary.lipschitz);
   visit("rounds", head.rounds);
+  head.units.Fields(visit);
   visit("memory_bytes", summary.memory_bytes);
   visit("note", summary.note);
 }
@@ -61,6 +63,7 @@ void HeadFields(Head& head, auto& certificate, const auto& visit) {
 Head MakeHead(const Network& network, std::string_view note) {
   Head head{.summary = Summarize(network, note)};
   if (head.summary.rounds) head.rounds = {*head.summary.rounds};
+  head.units = StoredUnits::Of(head.summary.units);
   head.SwapArrays();
   head.problem = ProblemToJson(head.summary.problem);
   return head;
@@ -82,7 +85,7 @@ std::vector<std::string> TableSectionNames(std::span<const Table> tables) {
 auto WithSections(const Network& network, std::string_view note, const auto& use) {
   Head head = MakeHead(network, note);
   const GraphSections body(network);
-  Parts parts{.body = body.sections()};
+  Parts parts{.body = body.sections(), .version = body.version()};
   HeadFields(head, head.summary.certificate, AddTo(parts.head));
   const std::vector<std::string> names = TableSectionNames(network.problem.tables);
   for (const Table& table : network.problem.tables) {
@@ -107,13 +110,18 @@ absl::StatusOr<NetworkSummary> ReadHead(SectionReader& reader) {
   summary.problem = *std::move(parsed);
   head.SwapArrays();
   if (!head.rounds.empty()) summary.rounds = head.rounds[0];
+  SN_ASSIGN_OR_RETURN(summary.units, head.units.Restore());
 
   const int n = summary.inputs, m = summary.outputs;
   const Problem& problem = summary.problem;
   const Certificate& certificate = summary.certificate;
   const size_t bounds = certificate.error_bounds.size();
   const size_t point = certificate.largest_error_point.size();
-  if (n < 1 || n > kMaxDimension || m < 1 || m > kMaxOutputs || !Fits(problem.domain, n) ||
+  const bool layered = problem.method == Method::kLayered;
+  if (layered && (!std::holds_alternative<Box>(problem.domain) || problem.target))
+    return Inconsistent();
+  const int most_inputs = layered ? kMaxInputs : kMaxDimension;
+  if (n < 1 || n > most_inputs || m < 1 || m > kMaxOutputs || !Fits(problem.domain, n) ||
       (problem.target && !Fits(*problem.target, m)) || problem.variables.size() != n ||
 
       certificate.basis.get() < Basis::kNone || certificate.basis.get() > Basis::kEstimated ||
@@ -146,6 +154,15 @@ absl::Status ReadTables(SectionReader& reader, std::vector<Table>& tables) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Graph> ReadBody(SectionReader& reader, const NetworkSummary& summary) {
+  const Problem& problem = summary.problem;
+  if (problem.method == Method::kLayered) {
+    return ReadLayered(reader, std::get<Box>(problem.domain), summary.outputs, summary.units);
+  }
+  return ReadGraph(reader, {problem.domain, problem.target}, summary.inputs, summary.outputs,
+                   summary.rounds);
+}
+
 template <class Read>
 auto FromBytes(std::string_view file, const Read& read) {
   const auto source = [&](std::span<char> bytes) {
@@ -159,19 +176,20 @@ auto FromBytes(std::string_view file, const Read& read) {
 
 NetworkSummary Summarize(const Network& network, std::string_view note) {
   const FloatEnvironment environment;
-  return {
-      .problem = network.problem,
-      .certificate = network.certificate,
-      .inputs = network.inputs(),
-      .outputs = network.outputs(),
-      .simplex_count = network.simplex_count(),
-      .vertex_count = network.vertex_count(),
-      .first_width = network.first_width(),
-      .second_width = network.second_width(),
-      .lipschitz = LipschitzConstant(network, network.spaces()),
-      .rounds = network.vertex_map() ? std::optional(network.vertex_map()->rounds) : std::nullopt,
-      .memory_bytes = static_cast<int64_t>(network.memory_bytes()),
-      .note = std::string(note)};
+  const bool simplicial = !network.wiring && network.vertex_map();
+  return {.problem = network.problem,
+          .certificate = network.certificate,
+          .inputs = network.inputs(),
+          .outputs = network.outputs(),
+          .simplex_count = network.simplex_count(),
+          .vertex_count = network.vertex_count(),
+          .first_width = network.first_width(),
+          .second_width = network.second_width(),
+          .lipschitz = LipschitzConstant(network, network.spaces()),
+          .rounds = simplicial ? std::optional(network.vertex_map()->rounds) : std::nullopt,
+          .units = SummarizeUnits(network),
+          .memory_bytes = static_cast<int64_t>(network.memory_bytes()),
+          .note = std::string(note)};
 }
 
 uint64_t SerializedSize(const Network& network, std::string_view note) {
@@ -192,9 +210,7 @@ absl::StatusOr<StoredNetwork> ReadNetwork(ByteSource source, uint64_t size) {
   SectionReader reader(source, size);
   SN_ASSIGN_OR_RETURN(NetworkSummary summary, ReadHead(reader));
   SN_RETURN_IF_ERROR(ReadTables(reader, summary.problem.tables));
-  SN_ASSIGN_OR_RETURN(Graph graph,
-                      ReadGraph(reader, {summary.problem.domain, summary.problem.target},
-                                summary.inputs, summary.outputs, summary.rounds));
+  SN_ASSIGN_OR_RETURN(Graph graph, ReadBody(reader, summary));
   return StoredNetwork{
       {std::move(graph), std::move(summary.problem), std::move(summary.certificate)},
       std::move(summary.note)};

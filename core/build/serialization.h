@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "core/build/network.h"
 #include "core/network/byte_stream.h"
+#include "core/network/layered.h"
 
 namespace simplexnet {
 
@@ -21,9 +22,10 @@ struct NetworkSummary {
   int64_t simplex_count = 0, vertex_count = 0;
   int64_t first_width = 0, second_width = 0;
   double lipschitz = 0;
-  std::optional<Rounds> rounds;  // Of the vertex map, if there is one.
-  int64_t memory_bytes = 0;      // Once loaded.
-  std::string note;              // The caller's own bytes, such as the build time.
+  std::optional<Rounds> rounds;    // Of the vertex map, if there is one.
+  std::vector<UnitSummary> units;  // Of a layered network.
+  int64_t memory_bytes = 0;        // Once loaded.
+  std::string note;                // The caller's own bytes, such as the build time.
 };
 
 NetworkSummary Summarize(const Network& network, std::string_view note = {});

@@ -2,6 +2,8 @@
 
 namespace simplexnet {
 
+inline constexpr double kLargestCount = 1e300;  // Where estimates stop, so that they stay finite.
+
 // The counts that fix the size of a weights file, as doubles so that absurd ones do not overflow.
 struct WeightCounts {
   int inputs = 0;

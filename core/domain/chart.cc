@@ -96,6 +96,19 @@ SimplexId SampledSimplex(const Complex& complex, size_t i, size_t count) {
   return i * complex.simplex_count() / count;
 }
 
+std::vector<double> SamplePoints(const Box& box, size_t count) {
+  std::minstd_rand random;
+  std::vector<double> points;
+  for (size_t i = 0; i < count; ++i) {
+    for (int a = 0; a < box.dimension(); ++a) {
+      const double t = static_cast<double>(random()) / std::minstd_rand::max();
+      const bool at_end = random() % 3 < i % 4;
+      points.push_back(std::lerp(box.lower[a], box.upper[a], at_end ? std::round(t) : t));
+    }
+  }
+  return points;
+}
+
 std::vector<double> SamplePoints(const Complex& complex, size_t count) {
   const int n = complex.dimension;
   std::minstd_rand random;  // Unseeded, so equal problems give equal networks.

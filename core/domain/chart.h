@@ -36,4 +36,7 @@ absl::StatusOr<Chart> MakeChart(const Space& space, const std::string& role,
 std::vector<double> SamplePoints(const Complex& complex, size_t count);
 SimplexId SampledSimplex(const Complex& complex, size_t i, size_t count);
 
+// The same for a box, of any dimension: corners, points of faces and points inside.
+std::vector<double> SamplePoints(const Box& box, size_t count);
+
 }  // namespace simplexnet

@@ -140,8 +140,10 @@ Names DefaultVariables(int dimension) {
 absl::Status CanonicalizeSpace(Space& space, const std::string& role, const Names& names,
                                const Limits& limits) {
   const int n = Dimension(space);
-  if (n < 1 || n > kMaxDimension) {
-    return Invalid("the ", role, " has ", n, " dimensions; it must have 1 to ", kMaxDimension);
+  const bool may_be_wide = role == "domain" && std::holds_alternative<Box>(space);
+  if (const int most = may_be_wide ? kMaxInputs : kMaxDimension; n < 1 || n > most) {
+    return Invalid("the ", role, " has ", n, " dimensions; it must have 1 to ", most,
+                   role == "domain" && !may_be_wide ? ", unless it is a box" : "");
   }
   if (!names.empty() && names.size() != n) {
     return Invalid("the ", role, " has ", n, " dimensions, but ", names.size(),

@@ -140,12 +140,13 @@ bool RoundingEdge::IsRounding(const Run& run, int slot, Interval domain, int ver
   for (const double step : kSteps) {
     double depth = slack * (step / kLargestMove);
     if (slack <= kSmallSlack) depth = std::min(depth, slack / kSmallSlackPerDepth);
-    for (int corner = 0; corner < 1 << n; ++corner) {
+    for (int corner = 0; corner < 1 << std::min(n, kMaxDimension); ++corner) {
       for (int axis = 0; axis < n; ++axis) {
         const double x = point(vertex)[axis].mid();
+        const int bit = axis % kMaxDimension;
         // The sides differ, so that a corner leaves the diagonal x = y.
-        const double side = step * (x == 0 ? 1 : std::abs(x)) * (1 - axis / (2.0 * kMaxDimension));
-        moved[axis] = Interval::Point(x) + (corner >> axis & 1 ? side : -side);
+        const double side = step * (x == 0 ? 1 : std::abs(x)) * (1 - bit / (2.0 * kMaxDimension));
+        moved[axis] = Interval::Point(x) + (corner >> bit & 1 ? side : -side);
       }
       const Interval there = RangeAt(run, slot, moved);
       if (there.finite() && domain.Contains(there + Interval{-depth, depth})) return true;

@@ -60,7 +60,7 @@ class Block {
       const Node& node = tape.nodes[i];
       for (const int argument : node.arguments) axes_[i] |= argument < 0 ? 0 : axes_[argument];
       if (node.op == Op::kInput) {
-        axes_[i] = 1 << node.input;
+        axes_[i] = BitOf(node.input);
         std::fill_n(row(i, node.input), pairs_, Pair{1, 1});
       } else if (node.op == Op::kConstant) {
         std::fill_n(row(i), pairs_, Pair{node.nearest, node.nearest});
@@ -97,6 +97,9 @@ class Block {
   }
 
  private:
+  // Inputs that share a bit only cost time: the slopes by them come out as 0.
+  static int BitOf(int input) { return 1 << input % 31; }
+
   static constexpr size_t kMaxPairs = 16;
   static constexpr size_t kTargetPairs = 1 << 14;
 
@@ -108,7 +111,7 @@ class Block {
   template <typename Slope>
   void Chain(int i, int a, int b, Slope slope) {
     for (int axis = 0; slopes_ && axis < tape_.inputs; ++axis) {
-      if ((axes_[i] >> axis & 1) == 0) continue;
+      if ((axes_[i] & BitOf(axis)) == 0) continue;
       Pair* dw = row(i, axis);
       const Pair* du = row(a, axis);
       const Pair* dv = row(b, axis);

@@ -32,14 +32,14 @@ struct Sampler::State {
 
   // Whether a point that gave NaN passed an edge only by rounding.
   bool CountsAsDefined(const double* point) {
-    std::array<Interval, kMaxDimension> box;
+    std::vector<Interval> box(formula->inputs());
     std::array<Interval, kMaxOutputs> ranges;
     for (int axis = 0; axis < formula->inputs(); ++axis) {
       if (!std::isfinite(point[axis])) return false;
       box[axis] = Interval::Point(point[axis]);
     }
     if (!encloser) encloser.emplace(*formula);
-    return encloser->Values(std::span(box).first(formula->inputs()), ranges).defined();
+    return encloser->Values(box, ranges).defined();
   }
 
   std::shared_ptr<const Formula> formula;

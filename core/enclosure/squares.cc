@@ -15,7 +15,9 @@ constexpr size_t kMaxFactors = 12;
 // Multiplies a slot out into products of two factors, as the symmetric matrix of a quadratic form.
 class Expansion {
  public:
-  explicit Expansion(std::span<const Instruction> code) : code_(code) {}
+  // With `waves_as_weights`, a factor that is a sine or cosine counts as any number from -1 to 1.
+  Expansion(std::span<const Instruction> code, bool waves_as_weights)
+      : code_(code), waves_as_weights_(waves_as_weights) {}
 
   // Adds weight * a * b.
   void Add(Interval weight, int a, int b) {
@@ -55,6 +57,8 @@ class Expansion {
     } else if (in.kind == Kind::kAdd || in.kind == Kind::kSubtract) {
       Add(weight, in.a, b);
       Add(in.kind == Kind::kAdd ? weight : -weight, in.b, b);
+    } else if (in.kind == Kind::kMultiply && (IsWeight(in.a) || IsWeight(in.b))) {
+      Add(weight * kUnitRange, IsWeight(in.a) ? in.b : in.a, b);
     } else if (b == kUnit && (in.kind == Kind::kMultiply || in.function == &kSquareFunction)) {
       Add(weight, in.a, in.b);
     } else {
@@ -63,7 +67,14 @@ class Expansion {
     return true;
   }
 
+  bool IsWeight(int slot) const {
+    const Function* function = code_[slot].function;
+    return waves_as_weights_ &&
+           (function == &FunctionOf(Op::kSin) || function == &FunctionOf(Op::kCos));
+  }
+
   std::span<const Instruction> code_;
+  bool waves_as_weights_;
   int visits_ = 0;
   std::set<int> factors_;
   std::map<std::pair<int, int>, Interval> matrix_;
@@ -72,9 +83,12 @@ class Expansion {
 }  // namespace
 
 bool IsSumOfSquares(std::span<const Instruction> code, int slot) {
-  Expansion expansion(code);
-  expansion.Add({1, 1}, slot, kUnit);
-  return expansion.IsSemidefinite();
+  for (const bool waves_as_weights : {false, true}) {
+    Expansion expansion(code, waves_as_weights);
+    expansion.Add({1, 1}, slot, kUnit);
+    if (expansion.IsSemidefinite()) return true;
+  }
+  return false;
 }
 
 }  // namespace simplexnet

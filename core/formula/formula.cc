@@ -120,9 +120,9 @@ Syntax Chain(Syntax inner, Syntax outer) {
 }  // namespace
 
 absl::Status CheckVariableNames(std::span<const std::string> names) {
-  if (names.size() > kMaxDimension) {
+  if (names.size() > kMaxInputs) {
     return absl::InvalidArgumentError(
-        absl::StrCat("a function has at most ", kMaxDimension, " variables, not ", names.size()));
+        absl::StrCat("a function has at most ", kMaxInputs, " variables, not ", names.size()));
   }
   for (const std::string& name : names) {
     if (const absl::Status status = CheckOwnName(name); !status.ok()) {

@@ -9,6 +9,8 @@
 #include "core/domain/round_trip.h"
 #include "core/enclosure/sampler.h"
 #include "core/mesh/geometry.h"
+#include "core/network/influence.h"
+#include "core/network/layered.h"
 #include "core/network/mesh_gaps.h"
 
 namespace simplexnet {
@@ -191,6 +193,7 @@ class MappedEvaluator {
 size_t EvaluateGraph(const Graph& graph, const Spaces& spaces, std::span<const double> points,
                      std::span<double> values, std::span<double> jacobians, Outside outside,
                      const Interrupt& interrupt) {
+  if (graph.wiring) return EvaluateLayered(graph, points, values, jacobians, outside, interrupt);
   if (!graph.input_map && !graph.output_map) {
     return graph.evaluator().Evaluate(points, values, jacobians, outside, interrupt);
   }
@@ -218,6 +221,7 @@ size_t EvaluateGraph(const Graph& graph, const Spaces& spaces, std::span<const d
 }
 
 double LipschitzConstant(const Graph& graph, const Spaces& spaces) {
+  if (graph.wiring) return LayeredSlope(graph);
   double slope = graph.evaluator().lipschitz();
   if (const auto* ball = std::get_if<Ball>(&spaces.domain)) {
     slope = MulUp(slope, BallToCubeSlope(*ball));

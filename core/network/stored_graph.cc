@@ -89,10 +89,16 @@ absl::Status RestoreMaps(const GraphExtras& extras, const Spaces& spaces, int n,
 
 }  // namespace
 
-GraphSections::GraphSections(const Graph& graph)
-    : extras_{graph.evaluator().lipschitz(), MapText(graph.input_map), MapText(graph.output_map)} {
-  const Evaluator& evaluator = graph.evaluator();
+GraphSections::GraphSections(const Graph& graph) {
   const auto add = AddTo(sections_);
+  if (graph.wiring) {
+    layered_ = StoredLayered::Of(graph);
+    layered_.Fields(add);
+    version_ = kLayeredFormat;
+    return;
+  }
+  const Evaluator& evaluator = graph.evaluator();
+  extras_ = {evaluator.lipschitz(), MapText(graph.input_map), MapText(graph.output_map)};
   MapFields(evaluator.map(), evaluator.rounding(), extras_, add);
   if (graph.vertex_map()) VertexMapFields(*graph.vertex_map(), add);
   if (evaluator.bricks() != nullptr) {
@@ -100,6 +106,14 @@ GraphSections::GraphSections(const Graph& graph)
   } else {
     IndexFields(dynamic_cast<const MeshEvaluator&>(evaluator).index(), add);
   }
+}
+
+absl::StatusOr<Graph> ReadLayered(SectionReader& reader, const Box& domain, int m,
+                                  const std::vector<UnitSummary>& units) {
+  StoredLayered stored;
+  SN_RETURN_IF_ERROR(reader.ReadPart([&](const auto& visit) { stored.Fields(visit); }));
+  if (!reader.at_end()) return Damaged("bytes follow its end");
+  return stored.Restore(domain, m, units);
 }
 
 absl::StatusOr<Graph> ReadGraph(SectionReader& reader, const Spaces& spaces, int n, int m,

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "core/network/mapped.h"
 #include "core/network/sections.h"
+#include "core/network/stored_layered.h"
 
 namespace simplexnet {
 
@@ -27,14 +28,19 @@ class GraphSections {
   GraphSections& operator=(const GraphSections&) = delete;
 
   const std::vector<Section>& sections() const { return sections_; }
+  uint64_t version() const { return version_; }  // As in Parts.
 
  private:
   GraphExtras extras_;
+  StoredLayered layered_;
   std::vector<Section> sections_;
+  uint64_t version_ = 1;
 };
 
 // Reads the rest of a file whose head gave the other arguments. `rounds` go with a vertex map.
 absl::StatusOr<Graph> ReadGraph(SectionReader& reader, const Spaces& spaces, int n, int m,
                                 std::optional<Rounds> rounds);
+absl::StatusOr<Graph> ReadLayered(SectionReader& reader, const Box& domain, int m,
+                                  const std::vector<UnitSummary>& units);
 
 }  // namespace simplexnet

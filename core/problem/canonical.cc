@@ -79,7 +79,27 @@ absl::Status CheckSimplicial(const Problem& problem, int outputs) {
   return absl::OkStatus();
 }
 
+absl::Status CheckLayered(const Problem& problem) {
+  if (!std::holds_alternative<Box>(problem.domain) || problem.target) {
+    return Invalid("the layered method takes a box and no target");
+  }
+  if (problem.interpolate) {
+    return Invalid(
+        "interpolate does not go with the layered method, whose vertices are not points ",
+        "of the domain");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CanonicalizeMethod(Problem& problem, int outputs) {
+  if (const size_t n = problem.variables.size(); n > kMaxDimension) {
+    if (problem.method == Method::kAdaptive && !problem.sampled) problem.method = Method::kLayered;
+    if (problem.method != Method::kLayered) {
+      return Invalid("there are ", n, " inputs, and only the layered method takes more than ",
+                     kMaxDimension, problem.sampled ? "; it needs a formula" : "");
+    }
+  }
+  if (problem.method == Method::kLayered) SN_RETURN_IF_ERROR(CheckLayered(problem));
   if (problem.method == Method::kCompact) {
     if (problem.variables.size() > kMaxCompactInputs) {
       return Invalid("the compact method takes at most ", kMaxCompactInputs, " inputs, not ",
@@ -111,7 +131,7 @@ absl::Status CanonicalizeMethod(Problem& problem, int outputs) {
 absl::Status CanonicalizeFor(const VertexImages&, Problem& problem) {
   if (HasTolerance(problem.tolerance) || problem.rounds || problem.interpolate ||
       problem.effort != 0 || problem.method == Method::kCompact ||
-      problem.subdivision != Subdivision::kBarycentric) {
+      problem.method == Method::kLayered || problem.subdivision != Subdivision::kBarycentric) {
     return Invalid("a vertex_map fixes the network, so it takes no tolerance, rounds, ",
                    "subdivision, effort, interpolate or other method");
   }

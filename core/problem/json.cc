@@ -15,7 +15,8 @@ using namespace json_fields;
 using Names = std::vector<std::string>;
 
 constexpr std::array kSides = {"SIDE_UNSPECIFIED", "SIDE_BELOW", "SIDE_ABOVE"};
-constexpr std::array kMethods = {"METHOD_ADAPTIVE", "METHOD_COMPACT", "METHOD_SIMPLICIAL"};
+constexpr std::array kMethods = {"METHOD_ADAPTIVE", "METHOD_COMPACT", "METHOD_SIMPLICIAL",
+                                 "METHOD_LAYERED"};
 constexpr std::array kSubdivisions = {"SUBDIVISION_BARYCENTRIC", "SUBDIVISION_BISECTION"};
 
 // The fields that are one key each. Listing one here writes it and reads it.

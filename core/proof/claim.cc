@@ -7,6 +7,7 @@
 #include "core/domain/ball.h"
 #include "core/domain/space.h"
 #include "core/network/mesh_gaps.h"
+#include "core/proof/graph_proof.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -117,6 +118,16 @@ absl::StatusOr<CertifiedGraph> Claim::Certify(const ProvenMap& proven,
   certificate.error_bounds.value_ = proven.error_bounds_;
   SN_RETURN_IF_ERROR(CoverMaps(proven.value_slack_.value_or(0), network));
   StateBasis(certificate);
+  return network;
+}
+
+absl::StatusOr<CertifiedGraph> Claim::Certify(const ProvenGraph& proven) const {
+  if (proven.task_ != task_.get() || domain_.to_mesh || target_) {
+    return absl::InternalError("the graph was not proven for this claim");
+  }
+  CertifiedGraph network = {proven.graph_};
+  network.certificate.error_bounds.value_ = proven.error_bounds_;
+  StateBasis(network.certificate);
   return network;
 }
 

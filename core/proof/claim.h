@@ -13,6 +13,8 @@
 
 namespace simplexnet {
 
+class ProvenGraph;
+
 struct CertifiedGraph {
   Graph graph;
   Certificate certificate;
@@ -47,6 +49,8 @@ class Claim {
   // be simplicial, and give the map's values.
   absl::StatusOr<CertifiedGraph> Certify(const ProvenMap& proven,
                                          std::optional<VertexMap> vertex_map = {}) const;
+
+  absl::StatusOr<CertifiedGraph> Certify(const ProvenGraph& proven) const;
 
   // The network of a vertex map on `mesh`. It has no function, and so no bound.
   absl::StatusOr<CertifiedGraph> OfVertexMap(const Complex& mesh, VertexMap vertex_map) const;

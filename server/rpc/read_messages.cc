@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "absl/strings/str_cat.h"
+#include "core/mesh/dimensions.h"
 #include "core/status_macros.h"
 #include "server/rpc/messages.h"
 
@@ -121,9 +122,14 @@ absl::StatusOr<Problem> ReadProblem(const v1::BuildNetworkRequest& request) {
                   .vertex_map = ToVector(request.vertex_map())};
   SN_ASSIGN_OR_RETURN(problem.domain, ReadSpace(request, "domain", problem.variables));
   SN_ASSIGN_OR_RETURN(problem.tolerance, ReadTolerance(request));
-  SN_ASSIGN_OR_RETURN(problem.method, ReadEnum("method", request.method(),
-                                               {Method::kAdaptive, Method::kAdaptive,
-                                                Method::kCompact, Method::kSimplicial}));
+  SN_ASSIGN_OR_RETURN(problem.method,
+                      ReadEnum("method", request.method(),
+                               {Method::kAdaptive, Method::kAdaptive, Method::kCompact,
+                                Method::kSimplicial, Method::kLayered}));
+  if (request.method() == v1::METHOD_ADAPTIVE && request.box().axes_size() > kMaxDimension) {
+    return Invalid("there are ", request.box().axes_size(),
+                   " inputs, and only the layered method takes more than ", kMaxDimension);
+  }
   SN_ASSIGN_OR_RETURN(
       problem.subdivision,
       ReadEnum("subdivision", request.subdivision(),

@@ -101,6 +101,7 @@ void WriteProblem(const Id& id, const Problem& problem, bool full, v1::Network& 
   out.set_interpolate(problem.interpolate);
   out.set_effort(problem.effort);
   out.set_method(problem.method == Method::kCompact ? v1::METHOD_COMPACT : v1::METHOD_ADAPTIVE);
+  if (problem.method == Method::kLayered) out.set_method(v1::METHOD_LAYERED);
   if (problem.method == Method::kSimplicial) {
     out.set_method(v1::METHOD_SIMPLICIAL);
     out.set_subdivision(problem.subdivision == Subdivision::kBisection
@@ -124,6 +125,20 @@ v1::Basis BasisOf(Basis basis) {
   return v1::BASIS_UNSPECIFIED;
 }
 
+// They take up to a megabyte. More are left out, as large meshes are, unless all is asked for.
+constexpr size_t kMostUnitsUnasked = 4096;
+
+void WriteUnit(const UnitSummary& unit, v1::Unit& out) {
+  out.set_meaning(unit.meaning);
+  for (int a = 0; a < unit.box.dimension(); ++a) {
+    v1::Axis& axis = *out.mutable_box()->add_axes();
+    axis.set_lower(unit.box.lower[a]);
+    axis.set_upper(unit.box.upper[a]);
+  }
+  out.set_simplex_count(unit.simplex_count);
+  out.set_error_share(unit.error_share);
+}
+
 void WriteReady(const NetworkSummary& summary, const Origin& origin, bool full, v1::Network& out) {
   WriteProblem(origin.id, summary.problem, full, out);
   out.set_state(v1::STATE_READY);
@@ -135,6 +150,11 @@ void WriteReady(const NetworkSummary& summary, const Origin& origin, bool full, 
   out.set_second_layer_width(summary.second_width);
   out.set_lipschitz_constant(summary.lipschitz);
   if (summary.rounds) WriteRounds(*summary.rounds, *out.mutable_rounds());
+  const bool layered = summary.problem.method == Method::kLayered;
+  out.set_unit_count(layered ? static_cast<int>(summary.units.size()) : 1);
+  if (summary.units.size() <= kMostUnitsUnasked || full) {
+    for (const UnitSummary& unit : summary.units) WriteUnit(unit, *out.add_units());
+  }
 
   const Certificate& certificate = summary.certificate;
   const std::vector<double>& bounds = certificate.error_bounds;
@@ -187,6 +207,8 @@ void Write(const SizeEstimate& estimate, v1::EstimateNetworkResponse& out) {
   out.set_second_layer_width(estimate.second_width);
   out.set_weights_bytes(estimate.weights_bytes);
   WriteRounds(estimate.rounds, *out.mutable_rounds());
+  out.set_unit_count(static_cast<int>(estimate.units));
+  out.set_layered_simplex_count(estimate.layered_simplices);
   out.set_exact(estimate.exact);
   out.set_within_limits(estimate.within_limits);
 }

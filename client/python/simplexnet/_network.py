@@ -139,6 +139,11 @@ class Network:
         return self.info.simplex_count
 
     @property
+    def unit_count(self) -> int:
+        """Is 1, except for a layered network. `info.units` describes that one's units."""
+        return self.info.unit_count
+
+    @property
     def relative_error_bound(self) -> float | None:
         """Of a relative build: at each point the error is at most its `tolerance` plus this times |f|."""
         return (self.info.basis and self.info.request.relative_tolerance) or None
@@ -295,7 +300,10 @@ class Network:
         return NetworkMesh(mesh.vertices[order], simplices[np.argsort(simplices[:, 0])], mesh.values[order])
 
     def plot(self, ax: "Axes | None" = None, *, output: int = 0) -> "Axes":
-        """Draws one output of a network of one or two inputs, with its mesh. Needs matplotlib."""
+        """Draws one output of a network of one or two inputs, with its mesh. Needs matplotlib.
+
+        Of a layered network, it draws the units and their shares of the error.
+        """
         from simplexnet._plot import plot
 
         return plot(self.info, self.mesh, lambda points: self(points, outside="clamp"), ax, output)

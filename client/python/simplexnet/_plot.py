@@ -14,6 +14,8 @@ from simplexnet.v1 import network_pb2
 
 Array = NDArray[np.float64]
 
+_MOST_BARS = 24  # More labels do not fit on a page.
+
 
 def plot(
     info: network_pb2.Network,
@@ -23,6 +25,8 @@ def plot(
     output: int,
 ) -> Axes:
     n, m = info.input_count, info.output_count
+    if info.request.method == network_pb2.METHOD_LAYERED:
+        return _plot_units(info, ax)
     if n > 2:
         raise ValueError(f"plot draws networks of 1 or 2 inputs, and this one has {n}")
     if not 0 <= output < m:
@@ -54,9 +58,36 @@ def plot(
         ax.set(xlabel=labels[0], ylabel=labels[1], xmargin=0, ymargin=0)
         if request.HasField("ball"):
             ax.set_aspect("equal")
-    formula = textwrap.fill(printable(" ".join(request.formula.split())), 48, max_lines=2, placeholder=" ...")
-    ax.set_title(f"{formula}\n{len(simplices):,} simplices".strip(), fontsize="medium", parse_math=False)
+    _set_title(ax, request.formula, f"{len(simplices):,} simplices")
     return ax
+
+
+def _plot_units(info: network_pb2.Network, ax: Axes | None) -> Axes:
+    """A bar for each unit's share of the error bound. Of many units, those with the largest shares."""
+    by_share = sorted(range(len(info.units)), key=lambda i: -info.units[i].error_share)
+    shown, others = sorted(by_share[:_MOST_BARS]), [info.units[i] for i in by_share[_MOST_BARS:]]
+    rows = [
+        (f"u{i} = {printable(unit.meaning)}", unit.error_share, unit.simplex_count)
+        for i in shown
+        for unit in [info.units[i]]
+    ]
+    if others:
+        share, count = sum(u.error_share for u in others), sum(u.simplex_count for u in others)
+        rows.append((f"{len(others):,} others", share, count))
+    ax = ax or pyplot.subplots(layout="constrained", figsize=(9, 1.8 + 0.3 * len(rows)))[1]
+    bars = ax.barh(range(len(rows)), [100 * share for _, share, _ in rows])
+    ax.bar_label(bars, [f"{count:,}" for _, _, count in rows], padding=3, fontsize="small")
+    labels = [textwrap.shorten(name, 60, placeholder=" ...") for name, _, _ in rows]
+    ax.set_yticks(range(len(rows)), labels, fontsize="small", parse_math=False)
+    ax.set(xlabel="share of the error bound, %; with the unit's simplices", xmargin=0.15)
+    ax.invert_yaxis()
+    _set_title(ax, info.request.formula, f"{info.simplex_count:,} simplices in {info.unit_count:,} units")
+    return ax
+
+
+def _set_title(ax: Axes, formula: str, size: str) -> None:
+    formula = textwrap.fill(printable(" ".join(formula.split())), 48, max_lines=2, placeholder=" ...")
+    ax.set_title(f"{formula}\n{size}".strip(), fontsize="medium", parse_math=False)
 
 
 def _cube_to_ball(vertices: Array) -> Array:

@@ -54,7 +54,7 @@ class BuildOptions(TypedDict, total=False):
     tolerance: float | Sequence[float]  # Euclidean, or one for each output.
     relative_tolerance: float
     side: Literal["below", "above"] | None
-    method: Literal["adaptive", "compact", "simplicial"]
+    method: Literal["adaptive", "compact", "simplicial", "layered"]
     interpolate: bool
     effort: int
     target: Target | None

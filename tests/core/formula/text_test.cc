@@ -203,7 +203,7 @@ TEST(Variables, AreValidated) {
   };
   EXPECT_EQ(check({"x", "X", "e", "_q1", "θ2", "Δμ"}), "");
   EXPECT_THAT(check({"x", "x"}), HasSubstr("twice"));
-  EXPECT_THAT(check({"a", "b", "c", "d", "f", "g", "h"}), HasSubstr("at most 6"));
+  EXPECT_THAT(check(std::vector<std::string>(257, "x")), HasSubstr("at most 256"));
   for (const char* name : {"", "2x", "a b", "a.b", "x\n", "pi", "π", "sin", "if", "x*/"}) {
     EXPECT_THAT(check({name}), HasSubstr("bad variable name")) << name;
   }

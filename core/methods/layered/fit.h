@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/methods/layered/layout.h"
+#include "core/methods/layered/line_fit.h"
+#include "core/options.h"
+
+namespace simplexnet::layered {
+
+// A mesh for each unit of a layout. The vectors are by unit.
+struct Fit {
+  std::vector<UnitFit> units;
+  // How far each may move an output, in yardsticks.
+  std::vector<double> shares;
+  std::vector<std::vector<double>> reaches;  // By output: the part of its share that it does.
+  std::vector<double> tolerances;            // Of those with several inputs.
+
+  double demand() const;
+  int64_t simplex_count() const;
+};
+
+struct FitOptions {
+  double accuracy = 0;  // As in LineRequest.
+  double most_simplices = 0;
+  const Fit* earlier = nullptr;  // It shows how far the maps leave their functions' ranges.
+};
+
+// Fits the units from the last to the first, so that each knows its influence on the outputs.
+absl::StatusOr<Fit> FitUnits(const Layout& layout, std::vector<double> shares,
+                             const FitOptions& fit_options, const BuildOptions& options);
+
+}  // namespace simplexnet::layered

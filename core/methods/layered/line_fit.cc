@@ -1,0 +1,147 @@
+#include "core/methods/layered/line_fit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/enclosure/prover.h"
+#include "core/enclosure/sampler.h"
+#include "core/methods/compact/corridor.h"
+#include "core/numeric/rounding.h"
+#include "core/status_macros.h"
+
+namespace simplexnet::layered {
+namespace {
+
+using compact::Gate;
+using compact::Knot;
+
+// Halvings of the side: before rounding is suspected, and at all. x^0.2 needs 100 for 1e-6.
+constexpr int kNoisyDepth = 14, kDeepest = 160;
+// A radius must be this many roundings of the value.
+constexpr double kLeastRadius = 32 * kRoundoff;
+// After this many gates, those so far are taken as a fair sample of the side.
+constexpr size_t kFairSample = 1 << 18;
+// At a square root the steepest chord is over 4 times as steep as the map, and otherwise near 1.
+constexpr double kSteepness = 2;
+
+// Halves the side until the function is nearly its chord on each part. A path through the gates is
+// then within the band everywhere, since each part's enclosure narrows the gates at its ends.
+class Tracer {
+ public:
+  explicit Tracer(const LineRequest& request)
+      : request_(request), sampler_(request.function), prover_(request.function) {}
+
+  absl::Status Trace(const BuildOptions& options) {
+    Knot from = At(request_.side.lo);
+    gates = {{from.x, -HUGE_VAL, HUGE_VAL}};
+    // The right ends of the parts that wait, and their depths.
+    std::vector<std::pair<Knot, int>> ends = {{At(request_.side.hi), 0}};
+    for (int64_t step = 0; !ends.empty(); ++step) {
+      if (step % 64 == 0) SN_RETURN_IF_ERROR(options.Interrupted());
+      auto& [to, depth] = ends.back();
+      SN_ASSIGN_OR_RETURN(const bool passed, Pass(from, to, depth));
+      if (passed) {
+        from = to;
+        ends.pop_back();
+        SN_RETURN_IF_ERROR(CheckCount());
+      } else {
+        ends.emplace_back(At(Interval{from.x, to.x}.mid()), ++depth);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<Gate> gates;
+  double demand = 0, steepest = 0;
+
+ private:
+  Knot At(double x) {
+    Knot knot = {x};
+    sampler_.Sample({&x, 1}, {&knot.y, 1});
+    return knot;
+  }
+
+  absl::Status CheckCount() const {
+    const double covered = (gates.back().x - request_.side.lo) / request_.side.width();
+    const double count = gates.size() < kFairSample ? demand : demand / covered;
+    return count <= request_.most_simplices ? absl::OkStatus()
+                                            : absl::ResourceExhaustedError("bends too often");
+  }
+
+  // False if the part must be halved.
+  absl::StatusOr<bool> Pass(Knot from, Knot to, int depth) {
+    if (!std::isfinite(from.y + to.y)) {
+      return Invalid("is undefined or overflows where its argument is ",
+                     std::isfinite(from.y) ? to.x : from.x);
+    }
+    const Interval ends[] = {Interval::Point(from.x), Interval::Point(to.x)};
+    const double values[] = {from.y, to.y};
+    Interval error;
+    prover_.Walk(ends, values, [&](const Piece& piece) {
+      error = piece.error[0];
+      return Step::kKeep;
+    });
+    const double middle = Interval{from.x, to.x}.mid();
+    const bool last = depth >= kDeepest || middle == from.x || middle == to.x;
+    if (!error.finite()) {
+      if (last) return Invalid("may be undefined near the argument ", middle);
+      return false;
+    }
+    const Interval heights = Interval{std::min(from.y, to.y), std::max(from.y, to.y)} + error;
+    const double radius = request_.radius(heights), stray = error.hi - error.lo;
+    const bool too_fine = !(radius > kLeastRadius * heights.magnitude());
+    if (!last && (too_fine || stray > request_.accuracy * radius) &&
+        (depth < kNoisyDepth || stray > 8 * Noise(middle))) {
+      return false;
+    }
+    if (too_fine || stray >= radius) {
+      return Invalid("jumps, or needs more digits than float64 has, near the argument ", middle);
+    }
+
+    const Interval room = {error.hi - radius, error.lo + radius};
+    Gate& gate = gates.back();
+    gate = {from.x, std::max(gate.lower, from.y + room.lo), std::min(gate.upper, from.y + room.hi)};
+    gates.push_back({to.x, to.y + room.lo, to.y + room.hi});
+    // A chord strays by the square of its length, and a piece may by twice the radius.
+    demand += std::sqrt(stray / (2 * radius));
+    steepest = std::max(steepest, std::abs(to.y - from.y) / (to.x - from.x));
+    return true;
+  }
+
+  // No enclosure near x is narrower.
+  double Noise(double x) {
+    const Interval place = Interval::Point(x);
+    Interval value;
+    return prover_.encloser().Values({&place, 1}, {&value, 1}).defined() ? value.width() : 0;
+  }
+
+  const LineRequest& request_;
+  Sampler sampler_;
+  Prover prover_;
+};
+
+}  // namespace
+
+absl::StatusOr<UnitFit> FitLine(const LineRequest& request, const BuildOptions& options) {
+  Tracer tracer(request);
+  SN_RETURN_IF_ERROR(tracer.Trace(options));
+  if (!std::ranges::all_of(tracer.gates, [](const Gate& g) { return g.lower < g.upper; })) {
+    return Invalid("needs more digits than float64 has");
+  }
+  SN_ASSIGN_OR_RETURN(const std::vector<Knot> knots, compact::ShortestChain(tracer.gates, options));
+  UnitFit fit = {{.mesh = {.dimension = 1}, .outputs = 1}, tracer.demand};
+  double steepest = 0;
+  for (VertexId v = 0; v < knots.size(); ++v) {
+    fit.map.mesh.vertices.push_back(knots[v].x);
+    fit.map.values.push_back(knots[v].y);
+    if (v == 0) continue;
+    fit.map.mesh.simplices.insert(fit.map.mesh.simplices.end(), {v - 1, v});
+    steepest =
+        std::max(steepest, std::abs(knots[v].y - knots[v - 1].y) / (knots[v].x - knots[v - 1].x));
+  }
+  fit.steep = knots.size() > 2 && tracer.steepest > kSteepness * steepest;
+  return fit;
+}
+
+}  // namespace simplexnet::layered
