@@ -46,6 +46,7 @@ void HeadFields(Head& head, auto& certificate, const auto& visit) {
   visit("problem.target.vertices", head.target.vertices);
   visit("problem.target.simplices", head.target.simplices);
   visit("problem.vertex_map", head.vertex_map);
+  visit("builder_version", summary.problem.builder_version);
   certificate.Fields(visit);
   visit("inputs", summary.inputs);
   visit("outputs", summary.outputs);
@@ -107,6 +108,7 @@ absl::StatusOr<NetworkSummary> ReadHead(SectionReader& reader) {
   absl::StatusOr<Problem> parsed = ProblemFromJson(head.problem);
   if (!parsed.ok()) return Damaged("its request does not parse");
   NetworkSummary& summary = head.summary;
+  parsed->builder_version = summary.problem.builder_version;
   summary.problem = *std::move(parsed);
   head.SwapArrays();
   if (!head.rounds.empty()) summary.rounds = head.rounds[0];

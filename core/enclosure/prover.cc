@@ -44,8 +44,8 @@ bool Prover::WalkFrom(int depth, Visitor visit) {
   const std::span<const Interval> network(&frames_[here + places], size - places);
   const Verdict verdict = Enclose(vertices, network);
   const std::optional<Cut> cut = encloser_.cut();
-  const Step step =
-      visit({depth, vertices, network, verdict, error_, value_, seen_, forms_, cut.has_value()});
+  const Step step = visit({depth, vertices, network, verdict, error_, value_, seen_, forms_,
+                           cut.has_value(), branches_});
   if (step != Step::kSplit) return step == Step::kKeep;
 
   // The new vertex's intervals hold an exact point of the edge, so the parts cover the piece.
@@ -110,8 +110,10 @@ Verdict Prover::Enclose(std::span<const Interval> vertices, std::span<const Inte
     seen_[k] = Interval::Whole();
   }
   forms_ = {};
+  branches_ = 0;
   const Verdict verdict = encloser_.Forms(vertices, [&](std::span<const SimplexForm> forms) {
     forms_ = forms;
+    ++branches_;
     WithDimension(n_, [&](auto n) { AddBranch<n>(network); });
   });
   for (int k = 0; k < m_; ++k) {

@@ -22,9 +22,10 @@ struct Piece {
   // Somewhere on the piece f - N <= lo, and somewhere f - N >= hi; lo may exceed hi. No proof
   // can do better, so this tells when to give up.
   std::span<const Interval> seen;
-  std::span<const SimplexForm> forms;  // Of the last branch, if defined(). They only guide.
+  std::span<const SimplexForm> forms;  // Of the last branch, if defined().
   // A split would be at a Cut. A simplex has finitely many, and its enclosure is loose until then.
   bool cuts = false;
+  int branches = 0;  // If there are several, `forms` only guide.
 };
 
 enum class Step { kKeep, kSplit, kStop };
@@ -58,6 +59,7 @@ class Prover {
   std::vector<Interval> frames_;  // Per depth: the vertices, then N at them.
   std::vector<Interval> error_, value_, seen_;
   std::span<const SimplexForm> forms_;
+  int branches_ = 0;
 };
 
 }  // namespace simplexnet

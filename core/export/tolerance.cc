@@ -67,8 +67,7 @@ absl::StatusOr<std::unique_ptr<Evaluator>> WithValues(const Evaluator& evaluator
   std::vector<double> places = map.mesh.vertices;
   for (size_t i = 0; i < places.size(); ++i) {
     const int a = static_cast<int>(i % map.mesh.dimension);
-    const double lower = lattice.box.lower[a];
-    const double t = (places[i] - lower) / (lattice.box.upper[a] - lower) * lattice.cells[a];
+    const double t = lattice.ToLattice(a, places[i]);
     const int level = t > 0 ? std::min(bricks->deepest, kLatticeBits - std::ilogb(t)) : 0;
     places[i] = std::ldexp(std::round(std::ldexp(t, level)), -level);
     if (lattice.ToReal(a, places[i]) != map.mesh.vertices[i]) {

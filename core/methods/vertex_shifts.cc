@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <ranges>
 #include <string_view>
 #include <utility>
@@ -38,12 +39,16 @@ class Conflicts {
     for (const SimplexId s : batch) fresh_[s] = 1;
   }
 
-  absl::StatusOr<std::vector<SimplexId>> Find() {
+  struct Found {
+    std::vector<SimplexId> culprits;  // Those that reach furthest in a crowded star.
+    std::vector<SimplexId> suspects;  // Those too that reach furthest on its other side.
+  };
+  absl::StatusOr<Found> Find() {
     states_.resize(mesh_.vertex_count());
     if (const Changes near = FindChanges(); !near.simplices.empty()) {
       proof_.GatherStars(near.simplices, near.vertices);
-      SN_ASSIGN_OR_RETURN(std::vector<SimplexId> culprits, Among(near.simplices, near.vertices));
-      if (!culprits.empty()) return culprits;
+      SN_ASSIGN_OR_RETURN(Found found, Among(near.simplices, near.vertices));
+      if (!found.culprits.empty()) return found;
     }
     // That misses part of a star that is pinched at its vertex.
     SN_RETURN_IF_ERROR(proof_.GatherStars(options_));
@@ -83,8 +88,9 @@ class Conflicts {
     return near;
   }
 
-  // Whether s is among those that reach furthest, in the output that takes most of the limit at v.
-  bool IsCulprit(SimplexId s, VertexId v) const {
+  // By the output that takes most of the limit at v.
+  enum class Blame { kNone, kSuspect, kCulprit };
+  Blame BlameOf(SimplexId s, VertexId v) const {
     std::array<double, kMaxOutputs> limits;
     proof_.VertexLimits(v, limits);
     size_t worst = 0;
@@ -94,14 +100,15 @@ class Conflicts {
           budget_.Spread(proof_.hull(v, k)) / limits[k / budget_.allowance().group_size()];
       if (share > most) most = share, worst = k;
     }
-    const Interval hull = proof_.hull(v, worst), own = proof_.range(s, worst);
-    return hull.hi > -hull.lo ? own.hi >= kNearlyFurthest * hull.hi
-                              : own.lo <= kNearlyFurthest * hull.lo;
+    const Interval hull = proof_.hull(v, worst), own = proof_.range(s, v, worst);
+    const bool above = own.hi >= kNearlyFurthest * hull.hi,
+               below = own.lo <= kNearlyFurthest * hull.lo;
+    if (hull.hi > -hull.lo ? above : below) return Blame::kCulprit;
+    return above || below ? Blame::kSuspect : Blame::kNone;
   }
 
   template <typename Simplices, typename Vertices>
-  absl::StatusOr<std::vector<SimplexId>> Among(const Simplices& simplices,
-                                               const Vertices& vertices) {
+  absl::StatusOr<Found> Among(const Simplices& simplices, const Vertices& vertices) {
     for (const size_t s : simplices) fresh_[s] = 0;
     std::array<double, kMaxOutputs> limits;
     bool crowded = false;
@@ -112,16 +119,18 @@ class Conflicts {
       states_[v] = kCrowded;
       crowded = true;
     }
-    std::vector<SimplexId> culprits;
-    if (crowded) {
-      std::ranges::copy_if(simplices, std::back_inserter(culprits), [&](SimplexId s) {
-        return std::ranges::any_of(mesh_.simplex(s), [&](VertexId v) {
-          return states_[v] == kCrowded && IsCulprit(s, v);
-        });
-      });
+    Found found;
+    for (size_t i = 0; crowded && i < simplices.size(); ++i) {
+      const SimplexId s = simplices[i];
+      Blame blame = Blame::kNone;
+      for (const VertexId v : mesh_.simplex(s)) {
+        if (states_[v] == kCrowded) blame = std::max(blame, BlameOf(s, v));
+      }
+      if (blame == Blame::kCulprit) found.culprits.push_back(s);
+      if (blame != Blame::kNone) found.suspects.push_back(s);
     }
     for (const size_t v : vertices) states_[v] = 0;
-    return culprits;
+    return found;
   }
 
   StarProof& proof_;
@@ -156,13 +165,21 @@ void Shift(const StarProof& proof, const Budget& budget, VertexId v, std::span<d
 
 absl::StatusOr<StarProof::Outcome> RefineAndShift(
     StarProof& proof, Refinement& refinement, const Budget& budget, Refinement::Judge judge,
-    absl::FunctionRef<absl::Status(SimplexId)> too_small, const BuildOptions& options) {
+    absl::FunctionRef<absl::Status(SimplexId)> too_small, const BuildOptions& options,
+    absl::FunctionRef<bool(SimplexId)> tighten) {
   for (Conflicts conflicts(proof, refinement.bisection(), budget, options);;) {
     SN_RETURN_IF_ERROR(refinement.Run([&](auto batch, auto split) {
       conflicts.NoteJudged(batch);
       return judge(batch, split);
     }));
-    SN_ASSIGN_OR_RETURN(const std::vector<SimplexId> culprits, conflicts.Find());
+    SN_ASSIGN_OR_RETURN(Conflicts::Found found, conflicts.Find());
+    const std::vector<SimplexId>& culprits = found.culprits;
+    std::erase_if(found.suspects, std::not_fn(tighten));
+    for (const SimplexId s : found.suspects) refinement.Revisit(s);
+    if (!found.suspects.empty()) {
+      conflicts.NoteJudged(found.culprits);  // So that their stars are looked at again.
+      continue;
+    }
     if (culprits.empty()) break;
     for (const SimplexId s : culprits) {
       if (!refinement.Splittable(s)) return too_small(s);

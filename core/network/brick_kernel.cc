@@ -117,9 +117,10 @@ BrickKernel::BrickKernel(const Bricks& bricks, int outputs)
   double stride = flat ? outputs : 1;
   for (int a = 0; a < inputs; ++a) {
     const double cells = lattice.cells[a] / top_side;
-    axes[a] = {.lower = lattice.box.lower[a],
-               .upper = lattice.box.upper[a],
-               .factor = LatticeFactor(lattice, a) / top_side,
+    const bool graded = lattice.graded(a);
+    axes[a] = {.lower = graded ? 0 : lattice.box.lower[a],
+               .upper = graded ? lattice.cells[a] : lattice.box.upper[a],
+               .factor = (graded ? 1 : LatticeFactor(lattice, a)) / top_side,
                .cells = cells,
                .last = std::nextafter(cells, 0.0),
                .stride = stride};

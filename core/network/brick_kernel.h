@@ -9,7 +9,8 @@
 namespace simplexnet {
 
 // Evaluates bricks in the widest vectors that the CPU has. Every lane does the same IEEE
-// operations, so a point gets the same bits on any CPU and at any place in a batch.
+// operations, so a point gets the same bits on any CPU and at any place in a batch. On a
+// graded axis, points and derivatives are in lattice coordinates.
 struct BrickKernel {
   // In cells of the top grid.
   struct Axis {

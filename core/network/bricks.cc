@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "absl/functional/function_ref.h"
@@ -218,6 +219,16 @@ absl::Status CheckLattice(const Lattice& lattice, int deepest) {
       return absl::InvalidArgumentError("a range is reversed, or wider than float64 can hold");
     }
     if (!std::isfinite(factor * PowerOfTwo(deepest + 4))) return TooFine();
+    if (!lattice.graded(a)) continue;
+    const std::vector<double>& knots = lattice.knots[a];
+    if (knots.size() - 1 != lattice.cells[a] || knots.front() != lattice.box.lower[a] ||
+        knots.back() != lattice.box.upper[a] ||
+        std::ranges::adjacent_find(knots, std::not_fn(std::less())) != knots.end()) {
+      return absl::InvalidArgumentError("the knots do not rise from one face to the other");
+    }
+    for (uint32_t cell = 0; cell < lattice.cells[a]; ++cell) {
+      if (!std::isfinite(PowerOfTwo(deepest + 4) / lattice.Width(a, cell))) return TooFine();
+    }
   }
   return absl::OkStatus();
 }

@@ -57,13 +57,14 @@ inline int LevelOf(double t) {
   return t == 0 ? 0 : std::max(level, 0);
 }
 
-// The factor in t = min((x - lower) * factor, cells), which is `cells` on the upper face.
+// On an even axis, the factor in t = min((x - lower) * factor, cells), which is `cells` on the
+// upper face.
 double LatticeFactor(const Lattice& lattice, int axis);
 
 // The refusal for a mesh whose vertices float64 cannot tell apart.
 absl::Status TooFine();
 
-// Fails unless the box is sound and float64 holds the scale of level `deepest`.
+// Fails unless the box and the knots are sound and float64 holds the scale of level `deepest`.
 absl::Status CheckLattice(const Lattice& lattice, int deepest);
 
 // `map` is in lattice coordinates.

@@ -20,19 +20,35 @@ namespace {
 
 using Range = tbb::blocked_range<size_t>;
 
-// How far the lattice coordinate that the kernel computes may lie from the one, t, that has the
-// point's barycentric coordinates. ToReal rounds four times, once relative to `lower` too, and the
-// kernel's difference, factor and product make five more.
-struct Drift {
-  explicit Drift(const Lattice& lattice) {
+// How far the lattice coordinate that is computed for a point may lie from the one, t, that has its
+// barycentric coordinates. ToReal rounds four times, once relative to the start of the axis or of
+// the graded cell too, and the way back takes five more. On a graded axis, both lie in one cell.
+class Drift {
+ public:
+  explicit Drift(const Lattice& lattice) : lattice_(lattice) {
     for (size_t a = 0; a < lattice.cells.size(); ++a) {
-      factor[a] = LatticeFactor(lattice, a);
-      at_zero[a] = kRoundoff * std::abs(lattice.box.lower[a]) * factor[a];
+      const double factor = LatticeFactor(lattice, a);
+      even_[a] = {factor, kRoundoff * std::abs(lattice.box.lower[a]) * factor};
     }
   }
-  double operator()(int axis, double t) const { return at_zero[axis] + 9 * kRoundoff * t; }
 
-  std::array<double, kMaxDimension> factor{}, at_zero{};
+  struct Cell {
+    double factor = 0;  // Lattice units in a real one.
+    double at_zero = 0;
+
+    double At(double t) const { return at_zero + 9 * kRoundoff * t; }
+  };
+  // For the cell that holds lattice coordinate t.
+  Cell In(int axis, double t) const {
+    if (!lattice_.graded(axis)) return even_[axis];
+    const double factor = 1 / lattice_.Width(axis, t);
+    return {factor,
+            kRoundoff * (std::abs(lattice_.knots[axis][lattice_.CellOf(axis, t)]) * factor)};
+  }
+
+ private:
+  const Lattice& lattice_;
+  std::array<Cell, kMaxDimension> even_;
 };
 
 // Bisection orders a simplex as a path with one step along each axis, of length `side` or half
@@ -46,6 +62,12 @@ struct Path {
     for (int i = 0; i <= N; ++i)
       t[i] = vertices + size_t{mesh.simplices[simplex * (N + 1) + i]} * N;
     std::array<double, N> reach;
+    std::array<Drift::Cell, N> cells;
+    SN_UNROLL
+    for (int a = 0; a < N; ++a) {
+      cells[a] = drift.In(a, (t[0][a] + t[N][a]) / 2);  // That point is inside the cube.
+      factors += cells[a].factor;
+    }
     SN_UNROLL
     for (int i = 0; i < N; ++i) {
       int axes = 0;
@@ -64,14 +86,14 @@ struct Path {
       if (i == 0) {
         side = length;
         SN_UNROLL
-        for (int a = 0; a < N; ++a) reach[a] = drift(a, t[0][a] + side);
+        for (int a = 0; a < N; ++a) reach[a] = cells[a].At(t[0][a] + side);
       }
       const double inverse = 1 / length;
       moved[i] = per_unit[i] = 0;
       SN_UNROLL
       for (int a = 0; a < N; ++a) {
         moved[i] += step[a] * inverse * reach[a] * inverse;
-        per_unit[i] += step[a] * inverse * drift.factor[a] * inverse;
+        per_unit[i] += step[a] * inverse * cells[a].factor * inverse;
       }
       total_moved += moved[i];
     }
@@ -80,7 +102,7 @@ struct Path {
   std::array<int, N> from;
   std::array<double, N> moved;     // The drift along each step, as a fraction of the step.
   std::array<double, N> per_unit;  // Steps in a real unit of length.
-  double side = 0, total_moved = 0;
+  double side = 0, total_moved = 0, factors = 0;
   bool ordered = true;
 };
 
@@ -144,8 +166,6 @@ template <int N>
 Maxima Scan(const PiecewiseLinear& map, const Bricks& bricks, const Range& range, Maxima maxima) {
   const Drift drift(bricks.lattice);
   const int m = map.outputs;
-  double factors = 0;
-  for (int a = 0; a < N; ++a) factors += drift.factor[a];
   std::array<double, kMaxOutputs * N> jacobian;
   for (size_t s = range.begin(); s < range.end(); ++s) {
     const Path<N> path(map.mesh, map.mesh.vertices.data(), s, drift);
@@ -158,7 +178,7 @@ Maxima Scan(const PiecewiseLinear& map, const Bricks& bricks, const Range& range
     }
     // Rounding the vertices changes each lattice slope by under 4 drift / side, to first order.
     if (path.total_moved <= 0x1p-18) {
-      maxima.lipschitz.Include(jacobian.data(), m, N, 5 * drifts / path.side * factors);
+      maxima.lipschitz.Include(jacobian.data(), m, N, 5 * drifts / path.side * path.factors);
     } else {
       maxima.solid &= BoundRealSlope(map, s, bricks.lattice, maxima.lipschitz);
     }
@@ -168,8 +188,9 @@ Maxima Scan(const PiecewiseLinear& map, const Bricks& bricks, const Range& range
 
 // MoveToBox has checked that no coarser coordinate has the same image as the true one.
 double ToLattice(const Bricks& bricks, const Drift& drift, int axis, double x) {
-  const double near = (x - bricks.lattice.box.lower[axis]) * drift.factor[axis];
-  const double reach = 2 * drift(axis, near);
+  const double near = bricks.lattice.ToLattice(axis, x);
+  const double reach =
+      2 * std::max(drift.In(axis, near).At(near), drift.In(axis, near - 1).At(near));
   for (int level = 0; level <= bricks.deepest; ++level) {
     const double scale = PowerOfTwo(level), last = (near + reach) * scale;
     auto i =
@@ -212,9 +233,9 @@ absl::Status MoveToBox(Complex& mesh, const Bricks& bricks) {
   const Lattice& lattice = bricks.lattice;
   const Drift drift(lattice);
   const int n = mesh.dimension;
-  bool crowded = false;
+  bool crowded = lattice.graded();
   for (int a = 0; a < n; ++a)
-    crowded |= 4 * drift(a, lattice.cells[a]) > PowerOfTwo(-bricks.deepest);
+    crowded |= 4 * drift.In(a, 0).At(lattice.cells[a]) > PowerOfTwo(-bricks.deepest);
   std::atomic<bool> merged = false;
   tbb::parallel_for(Range(0, mesh.vertex_count(), 8192), [&](const Range& range) {
     for (size_t v = range.begin(); v < range.end(); ++v) {

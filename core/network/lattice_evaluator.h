@@ -1,8 +1,12 @@
 #pragma once
 
+#include <utility>
+#include <vector>
+
 #include "core/network/brick_kernel.h"
 #include "core/network/bricks.h"
 #include "core/network/evaluator.h"
+#include "core/network/knot_index.h"
 
 namespace simplexnet {
 
@@ -19,8 +23,12 @@ class LatticeEvaluator final : public Evaluator {
   size_t table_bytes() const override;
 
  private:
+  // As BrickKernel::Run, for a graded lattice. It may return false without cause.
+  bool RunGraded(const double* points, size_t count, double* values, double* jacobians) const;
+
   Bricks bricks_;
   BrickKernel kernel_;
+  std::vector<std::pair<int, KnotIndex>> graded_axes_;
 };
 
 }  // namespace simplexnet

@@ -12,6 +12,8 @@
 namespace simplexnet {
 namespace {
 
+constexpr uint64_t kGradedVersion = 2;  // An older reader would skip the knots.
+
 // These lists are the format: a name, once released, keeps its type and its meaning.
 
 void MapFields(auto& map, auto& rounding, auto& extras, const auto& visit) {
@@ -34,6 +36,10 @@ void BrickFields(auto& bricks, const auto& visit) {
   visit("lattice.lower", bricks.lattice.box.lower);
   visit("lattice.upper", bricks.lattice.box.upper);
   visit("lattice.cells", bricks.lattice.cells);
+  constexpr std::string_view kKnots[kMaxDimension] = {"lattice.knots.0", "lattice.knots.1",
+                                                      "lattice.knots.2", "lattice.knots.3",
+                                                      "lattice.knots.4", "lattice.knots.5"};
+  for (int a = 0; a < kMaxDimension; ++a) visit(kKnots[a], bricks.lattice.knots[a]);
   visit("bricks.level", bricks.level);
   visit("bricks.deepest", bricks.deepest);
   visit("bricks.directory", bricks.directory);
@@ -103,6 +109,7 @@ GraphSections::GraphSections(const Graph& graph) {
   if (graph.vertex_map()) VertexMapFields(*graph.vertex_map(), add);
   if (evaluator.bricks() != nullptr) {
     BrickFields(*evaluator.bricks(), add);
+    if (evaluator.bricks()->lattice.graded()) version_ = kGradedVersion;
   } else {
     IndexFields(dynamic_cast<const MeshEvaluator&>(evaluator).index(), add);
   }

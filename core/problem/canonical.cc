@@ -18,7 +18,7 @@ namespace simplexnet {
 namespace {
 
 // Raise it whenever a problem that was built before would get other bytes.
-constexpr int kBuilderVersion = 1;
+constexpr int kBuilderVersion = 2;
 
 constexpr int kMaxRounds = 1'000'000;
 constexpr size_t kMaxNameBytes = 200;

@@ -10,10 +10,12 @@ CellProof::CellProof(StarProof& stars)
       mesh_(stars.mesh_),
       n_(mesh_.mesh().dimension),
       m_(stars.m_),
-      forms_(stars.task_->formula, stars.allowance_),
+      forms_(*stars.task_, stars.unit_),
       ranges_(m_),
       values_((n_ + 1) * m_) {
-  if (mesh_.lattice()) hessian_.emplace(stars.task_->formula, stars.allowance_, mesh_);
+  if (mesh_.lattice() && stars.unit_ == ErrorUnit::kAbsolute) {
+    hessian_.emplace(stars.task_->formula, stars.allowance_, mesh_);
+  }
 }
 
 Verdict CellProof::EnterVertex(VertexId v, std::span<Interval> place, std::span<Interval> values) {

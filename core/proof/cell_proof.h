@@ -24,7 +24,7 @@ class CellProof {
   bool EnterByForms(SimplexId s, FormBound::Steer steer);
   const FormBound& forms() const { return forms_; }
 
-  // On a lattice only: as HessianBound::Look, and null where that is false.
+  // Only on a lattice, in absolute terms: as HessianBound::Look, and null where that is false.
   const HessianBound* Look(SimplexId s, int coarser);
   // Enters the simplex of the last Look, which gave a bound. Returns f less its exact interpolant.
   std::span<const Interval> EnterByHessian();

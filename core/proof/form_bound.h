@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "core/enclosure/prover.h"
-#include "core/proof/tolerance.h"
+#include "core/proof/shares.h"
+#include "core/proof/task.h"
 
 namespace simplexnet {
 
@@ -13,6 +15,8 @@ namespace simplexnet {
 class FormBound {
  public:
   FormBound(const Formula& formula, const Allowance& allowance);
+  // Errors and limits are in `unit`, also in the pieces that are steered.
+  FormBound(const Task& task, ErrorUnit unit);
 
   // Decides how far the proof is subdivided. No choice makes the result wrong.
   using Steer = absl::FunctionRef<Step(const Piece&)>;
@@ -33,6 +37,7 @@ class FormBound {
   Prover prover_;
   std::vector<Interval> ranges_;
   std::vector<double> limits_, piece_limits_;
+  std::optional<Shares> shares_;
 };
 
 }  // namespace simplexnet

@@ -16,6 +16,12 @@
 // d_ij.
 
 namespace simplexnet {
+namespace {
+
+// Of a cell, over the widest in its cube. It keeps the products of edges far from underflow.
+constexpr double kLeastWidth = 0x1p-20;
+
+}  // namespace
 
 HessianBound::HessianBound(const Formula& formula, const Allowance& allowance,
                            const BisectedMesh& mesh)
@@ -25,7 +31,8 @@ HessianBound::HessianBound(const Formula& formula, const Allowance& allowance,
       n_(formula.inputs()),
       m_(formula.outputs()),
       groups_(allowance.groups()),
-      entry_size_(2 * groups_ + m_ * (EdgeCount(n_) + n_)),
+      entry_size_(2 * groups_ + m_ * (EdgeCount(n_) + n_) + n_),
+      graded_(mesh.lattice()->graded()),
       keys_(n_ == 1 ? 64 : std::min<size_t>(1024, std::bit_floor((1 << 18) / entry_size_))),
       entries_(std::make_unique_for_overwrite<double[]>(keys_.size() * entry_size_)),
       values_(m_),
@@ -37,17 +44,23 @@ bool HessianBound::Fill(const Key& key, double* entry) {
   const Lattice& lattice = *mesh_.lattice();
   const double width = PowerOfTwo(-key.level);
   std::array<Interval, kMaxDimension> box;
-  std::array<double, kMaxDimension> unit;
+  double* const unit = entry + entry_size_ - n_;
   // Edges are taken in lattice coordinates. A real edge differs, along each axis that it moves on,
   // by at most 1/4 of the resolution, and it moves at least width / 2^(kMostCoarser + 1).
   double distortion = 0;
   for (int a = 0; a < n_; ++a) {
-    box[a] = {lattice.ToReal(a, key.index[a] * width),
-              lattice.ToReal(a, std::min<double>((key.index[a] + 1) * width, lattice.cells[a]))};
-    unit[a] = (lattice.box.upper[a] - lattice.box.lower[a]) / lattice.cells[a];
-    if (unit[a] < 1e-100 || unit[a] > 1e100) return false;
-    distortion = std::max(distortion,
-                          Resolution(lattice.box, a) / (unit[a] * width) * (1 << kMostCoarser) / 2);
+    const double start = key.index[a] * width;
+    const double end = std::min<double>(start + width, lattice.cells[a]);
+    box[a] = {lattice.ToReal(a, start), lattice.ToReal(a, end)};
+    Interval widths = Interval::Point(lattice.Width(a, start));
+    double resolution = lattice.graded(a) ? 0 : Resolution(lattice.box, a) / widths.lo;
+    for (uint32_t cell = lattice.CellOf(a, start); lattice.graded(a) && cell < end; ++cell) {
+      widths = Hull(widths, Interval::Point(lattice.Width(a, cell)));
+      resolution = std::max(resolution, Resolution(lattice, a, cell + 1.0));
+    }
+    unit[a] = widths.hi;
+    if (unit[a] < 1e-100 || unit[a] > 1e100 || widths.lo < kLeastWidth * unit[a]) return false;
+    distortion = std::max(distortion, resolution / width * (1 << kMostCoarser) / 2);
   }
   if (distortion > 0.01 || !encloser_.Hessians(std::span(box).first(n_), values_, hessians_))
     return false;
@@ -106,6 +119,13 @@ bool HessianBound::LookIn(SimplexId s, int coarser) {
   if (!keys_[slot].smooth) return false;
   entry_ = &entries_[slot * entry_size_];
 
+  std::array<double, N> stretch;
+  stretch.fill(1);
+  for (int a = 0; a < N && graded_; ++a) {
+    stretch[a] =
+        mesh_.lattice()->Width(a, (places[0][a] + places[N][a]) / 2) / entry_[entry_size_ - N + a];
+  }
+
   constexpr int kEdges = EdgeCount(N);
   std::array<std::array<double, kEdges>, kEdges> products;  // [edge][Hessian entry]
 #pragma GCC unroll 3
@@ -115,7 +135,7 @@ bool HessianBound::LookIn(SimplexId s, int coarser) {
       std::array<double, N> d;
 #pragma GCC unroll 6
       for (int b = 0; b < N; ++b) {
-        d[b] = places[j][b] - places[i][b];
+        d[b] = (places[j][b] - places[i][b]) * stretch[b];
 #pragma GCC unroll 6
         for (int a = 0; a <= b; ++a) products[EdgeIndex(i, j)][SymmetricIndex(a, b)] = d[a] * d[b];
       }

@@ -42,7 +42,7 @@ class HessianBound {
   };
 
   // A cube's entry: the least and the greatest limit per group, then per output -H/2 and D/2 in
-  // lattice coordinates. False unless the formula is smooth on it.
+  // units of its widest cell, then that cell's widths. False unless the formula is smooth on it.
   bool Fill(const Key& key, double* entry);
   template <int N>
   bool LookIn(SimplexId s, int coarser);
@@ -52,6 +52,7 @@ class HessianBound {
   const BisectedMesh& mesh_;
   int n_, m_, groups_;
   size_t entry_size_;
+  bool graded_;
   std::vector<Key> keys_;
   std::unique_ptr<double[]> entries_;
   std::vector<Interval> values_, hessians_;

@@ -72,6 +72,14 @@ inline void StarProof::ClearStar(VertexId v) {
 
 inline void StarProof::AddToStars(SimplexId s) {
   for (const VertexId v : mesh_.mesh().simplex(s)) {
+    if (unit_ == ErrorUnit::kShare) [[unlikely]] {
+      for (size_t k = 0; k < m_; ++k) {
+        const Interval weight = Weight(v, k);
+        hulls_[v * m_ + k].Widen(PackedInterval(ranges_[s * m_ + k].get() * weight));
+        vertex_limits_[v * m_ + k].Raise(PackedBound((weight * limits_[s * m_ + k].get()).hi));
+      }
+      continue;
+    }
     for (size_t k = 0; k < m_; ++k) hulls_[v * m_ + k].Widen(ranges_[s * m_ + k]);
     for (size_t g = 0; g < stored_limits_; ++g) {
       vertex_limits_[v * stored_limits_ + g].Raise(limits_[s * stored_limits_ + g]);

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "core/proof/packed.h"
 #include "core/proof/refined_mesh.h"
+#include "core/proof/shares.h"
 #include "core/proof/task.h"
 
 namespace simplexnet {
@@ -20,19 +21,29 @@ namespace simplexnet {
 // error is a convex combination of members of the sets E_v - s_v, and it is allowed if they all
 // are.
 //
+// In shares, E_T encloses (f - I) / W instead, where W interpolates the weights w_v. Then f - I is
+// sum l_v w_v e for an e in E_T, so w_v E_T takes the place of E_T, and likewise for the limits.
+//
 // Only CellProof and SampleProof enter y_v and E_T, and an entry lapses when its simplex is split.
 class StarProof {
  public:
   // Both must outlive this object. `expected_simplices` only serves the memory layout.
-  StarProof(const Task& task, BisectedMesh& mesh, double expected_simplices)
-      : StarProof(&task, {task.tolerance, task.formula.outputs()}, mesh, expected_simplices) {}
+  StarProof(const Task& task, BisectedMesh& mesh, double expected_simplices,
+            ErrorUnit unit = ErrorUnit::kAbsolute)
+      : StarProof(&task, {task.tolerance, task.formula.outputs()}, mesh, expected_simplices) {
+    unit_ = UsableUnit(allowance_, unit);
+  }
 
   // Makes room for the vertices and simplices that the mesh has gained.
   void Grow();
 
   size_t vertex_count() const { return values_.size() / m_; }
   std::span<const double> values(VertexId v) const { return {&values_[v * m_], m_}; }
-  Interval range(SimplexId s, size_t k) const { return ranges_[s * m_ + k].get(); }
+  // What s adds to the hull of its vertex v.
+  Interval range(SimplexId s, VertexId v, size_t k) const {
+    const Interval entry = ranges_[s * m_ + k].get();
+    return unit_ == ErrorUnit::kShare ? entry * Weight(v, k) : entry;
+  }
 
   // Finds E_v, and the limits on the star, for every vertex. Fails if a simplex has no entry.
   absl::Status GatherStars(const BuildOptions& options);
@@ -66,6 +77,9 @@ class StarProof {
   void SetSimplex(SimplexId s, std::span<const Interval> ranges, std::span<const double> limits);
   double radius(VertexId v, size_t k) const { return radii_[v * m_ + k].get(); }
 
+  Interval Weight(VertexId v, size_t k) const {
+    return WeightOf(task_->tolerance, k, Interval::Point(values_[v * m_ + k]));
+  }
   void ClearStar(VertexId v);
   void AddToStars(SimplexId s);
   Outcome Test(const RefinedMesh::Finished& finished, std::span<const double> roundings,
@@ -73,6 +87,7 @@ class StarProof {
 
   const Task* task_;  // Null for samples.
   const Allowance allowance_;
+  ErrorUnit unit_ = ErrorUnit::kAbsolute;
   BisectedMesh& mesh_;
   size_t m_;
   size_t stored_limits_;  // Per simplex and vertex: none unless they vary from place to place.

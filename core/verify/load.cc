@@ -111,6 +111,10 @@ class Loader {
                            .max_formula_nesting = options_.limits.max_formula_nesting,
                            .max_mesh_simplices = kAny};
     SN_ASSIGN_OR_RETURN(problem(), Canonicalize(std::move(problem()), limits));
+    // The id tells which release built it.
+    while (problem().builder_version > 1 && NetworkId(problem()) != file_.Text("id")) {
+      --problem().builder_version;
+    }
     if (problem().variables.size() != map.mesh.dimension) {
       return Damage("its mesh does not fit its request");
     }

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import Cli
+from reference import Weights
 
 X, Y = np.random.default_rng(1).uniform(0, 0.7, (2, 500))
 DRUM = """awk -F, '{ printf "%.17g\\n", $1 * $2 }'"""
@@ -27,7 +28,7 @@ def test_networks_evaluate_and_export(stored):
     for network in networks:
         values = stored.evaluate(network["id"], np.column_stack([X, Y]))[:, 0]
         assert np.abs(values - X * Y).max() <= network["error_bound"]
-        assert stored.download(network["id"], "net.safetensors").stat().st_size > 0
+        assert Weights(stored.download(network["id"], "net.safetensors")).metadata["id"] == network["id"]
 
 
 def test_samples_are_checked_once_and_reused(stored):

@@ -22,9 +22,32 @@ double Factor(const Bricks& bricks, int axis) {
   return TopCells(bricks, axis) / (bricks.lattice.box.upper[axis] - bricks.lattice.box.lower[axis]);
 }
 
-// The code finds a place in the grid, with three roundings and a step back from the upper face that
-// counts as two. All that follows up to the blend is exact.
-// The place stands for a point of some simplex, whose vertices are rounded places themselves.
+// How far a point may be, along one axis, from the one in `frame` that the code answers for. The
+// code finds a place in the grid with three roundings, or on a graded axis four that leave it in
+// its cell, and a step back from the upper face that counts as two. All that follows up to the
+// blend is exact. The simplex's vertices are rounded places themselves.
+double Moved(const Bricks& bricks, Arithmetic arithmetic, const Frame& frame, int axis) {
+  const Lattice& lattice = bricks.lattice;
+  const auto rounding = [&](double x) { return std::abs(arithmetic.Round(x) - x); };
+  Interval side = Interval::Point(frame.vertex(0)[axis]);
+  for (int i = 1; i <= frame.dimension(); ++i) {
+    side = Hull(side, Interval::Point(frame.vertex(i)[axis]));
+  }
+  const double of_vertices = kDouble.Gamma(1) * frame.magnitude()[axis];
+  if (!lattice.graded(axis)) {
+    const double lower = lattice.box.lower[axis];
+    return rounding(lower) + (arithmetic.Gamma(5) + kDouble.Gamma(6)) * (side.hi - lower) +
+           of_vertices + arithmetic.underflow() * (2 + 1 / Factor(bricks, axis));
+  }
+  const std::vector<double>& knots = lattice.knots[axis];
+  const auto knot = std::upper_bound(knots.begin(), knots.end() - 1, side.lo) - 1;
+  const double width = knot[1] - knot[0], run = side.hi - knot[0];
+  return rounding(knot[0]) + run / width * rounding(knot[1]) +
+         (arithmetic.Gamma(6) + kDouble.Gamma(6)) * run +
+         arithmetic.Gamma(3) * width * (knot - knots.begin()) + of_vertices +
+         arithmetic.underflow() * (6 + width);
+}
+
 // `local` is the evaluator's LocalRounding, or empty.
 void Bound(const Network& network, const PieceFormat& format, std::span<const double> local,
            const Frame& frame, Miss& miss) {
@@ -32,13 +55,7 @@ void Bound(const Network& network, const PieceFormat& format, std::span<const do
   const Arithmetic& arithmetic = format.arithmetic;
   const int n = frame.dimension();
   for (int a = 0; a < n; ++a) {
-    const double lower = bricks.lattice.box.lower[a];
-    double run = 0;
-    for (int i = 0; i <= n; ++i) run = std::max(run, frame.vertex(i)[a] - lower);
-    const double moved = std::abs(arithmetic.Round(lower) - lower) +
-                         (arithmetic.Gamma(5) + kDouble.Gamma(6)) * run +
-                         kDouble.Gamma(1) * frame.magnitude()[a] +
-                         arithmetic.underflow() * (2 + 1 / Factor(bricks, a));
+    const double moved = Moved(bricks, arithmetic, frame, a);
     miss.reach[a] = moved + format.shift.At(a, frame.magnitude()[a] + moved);
   }
   for (int j = 0; j < network.outputs(); ++j) {
@@ -89,8 +106,13 @@ void AddDescent(const Bricks& bricks, const CText& c, Code& code) {
   for (int a = 0; a < n; ++a) {
     const double cells = TopCells(bricks, a);
     const std::string last = c.Number(c.arithmetic().Next(cells, 0));
-    code.ForAxis(a, "  REAL f# = (u[#] - ", c.Number(bricks.lattice.box.lower[a]), ") * ",
-                 c.Number(Factor(bricks, a)), ";");
+    if (bricks.lattice.graded(a)) {
+      code.ForAxis(a, "  REAL f# = @place(@knots#, ", bricks.lattice.cells[a], ", u[#]) * ",
+                   c.Number(PowerOfTwo(bricks.level)), ";");
+    } else {
+      code.ForAxis(a, "  REAL f# = (u[#] - ", c.Number(bricks.lattice.box.lower[a]), ") * ",
+                   c.Number(Factor(bricks, a)), ";");
+    }
     code.ForAxis(a, "  f# = f# < ", last, " ? f# : ", last,
                  ";\n  uint32_t c# = (uint32_t)(int32_t)f#;");
     if (flat) {
@@ -158,6 +180,30 @@ static inline void @order(REAL *f, uint32_t *step, REAL *g, uint32_t *next) {
 }
 )";
 
+constexpr char kPlace[] = R"(
+/* Counts the cells below x, and the share of its own. */
+static inline REAL @place(const REAL *knots, int32_t cells, REAL x) {
+  int32_t cell = 0;
+  for (int32_t left = cells; left > 1; left -= left / 2) {
+    cell += (left / 2) & -(int32_t)(x >= knots[cell + left / 2]);
+  }
+  const REAL run = x - knots[cell];
+  return (REAL)cell + (run > 0 ? run / (knots[cell + 1] - knots[cell]) : 0);
+}
+)";
+
+void AddNumbers(const CText& c, const std::string& name, std::span<const double> numbers,
+                std::vector<Section>& out) {
+  const auto count = static_cast<int64_t>(numbers.size());
+  c.AddArray(
+      absl::StrCat("REAL @", name, "[", count, "]"), (count + kValuesPerLine - 1) / kValuesPerLine,
+      [numbers, c, count](int64_t line) {
+        const int64_t first = line * kValuesPerLine;
+        return c.Numbers(numbers.subspan(first, std::min(kValuesPerLine, count - first)));
+      },
+      out);
+}
+
 constexpr char kOpening[] = R"(
 static inline REAL @real(uint32_t whole) { return (REAL)(int32_t)whole; }
 
@@ -192,16 +238,17 @@ absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c, const 
                                                      }));
 
   std::vector<Section>& out = body.sections;
-  const auto count = static_cast<int64_t>(bricks.values.size());
   out.push_back(Literal("\n/* Values at the corners of uniform tables, with axis 0 fastest. */\n"));
-  c.AddArray(
-      absl::StrCat("REAL @values[", count, "]"), (count + kValuesPerLine - 1) / kValuesPerLine,
-      [&bricks, c, count](int64_t line) {
-        const int64_t first = line * kValuesPerLine;
-        return c.Numbers(
-            std::span(bricks.values).subspan(first, std::min(kValuesPerLine, count - first)));
-      },
-      out);
+  AddNumbers(c, "values", bricks.values, out);
+  if (bricks.lattice.graded()) {
+    out.push_back(
+        Literal("\n/* The faces of the cells, on the axes where their widths vary. */\n"));
+    for (int a = 0; a < network.inputs(); ++a) {
+      if (!bricks.lattice.graded(a)) continue;
+      AddNumbers(c, absl::StrCat("knots", a), bricks.lattice.knots[a], out);
+    }
+    out.push_back(Literal(c.Expand(kPlace)));
+  }
   if (!bricks.directory.empty()) {
     out.push_back(Literal(c.Expand(absl::StrCat(
         "\n/* A brick has 2^depth cells along each axis: more bricks if nested, else a table. */\n"

@@ -25,14 +25,18 @@ class Attempt {
         n_(task.formula.inputs()),
         m_(task.formula.outputs()),
         grain_(std::clamp<size_t>(8192 / n_ / task.formula.tape().nodes.size(), 1, 128)),
-        refinement_(task.domain, plan.cells, m_, plan.simplices, options),
-        proof_(task, refinement_, std::min(plan.simplices, MostSimplices(n_, m_, options.limits))),
+        refinement_(plan.retiling ? Refinement(*plan.retiling, m_, plan.simplices, options)
+                                  : Refinement(task.domain, plan.cells, m_, plan.simplices, options,
+                                               plan.knots)),
+        proof_(task, refinement_, std::min(plan.simplices, MostSimplices(n_, m_, options.limits)),
+               plan.unit),
         workers_(ThreadCount()) {}
 
   absl::StatusOr<StarProof::Outcome> Run() && {
     return RefineAndShift(
         proof_, refinement_, budget_, [&](auto batch, auto split) { return Judge(batch, split); },
-        [&](SimplexId s) { return CheckSplittable(0, s); }, options_);
+        [&](SimplexId s) { return CheckSplittable(0, s); }, options_,
+        [&](SimplexId s) { return AskToTighten(s); });
   }
 
  private:
@@ -45,7 +49,7 @@ class Attempt {
   Worker& worker(int thread) {
     if (!workers_[thread]) {
       workers_[thread] = std::make_unique<Worker>(
-          SimplexCheck(proof_, budget_, refinement_, plan_.simplices, options_),
+          SimplexCheck(task_.formula, proof_, budget_, refinement_, plan_.simplices, options_),
           Obstacles(task_, options_));
     }
     return *workers_[thread];
@@ -60,6 +64,13 @@ class Attempt {
   absl::Status CheckSplittable(int thread, SimplexId s) {
     return refinement_.Splittable(s) ? absl::OkStatus()
                                      : worker(thread).obstacles.Explain(Places(s));
+  }
+
+  // False if the range on s is as narrow as it will get.
+  bool AskToTighten(SimplexId s) {
+    if (tight_[s]) return false;
+    tighten_at_[s] = refinement_.bisection().generation(s) + 1;
+    return true;
   }
 
   absl::Status EvaluateNewVertices() {
@@ -78,12 +89,17 @@ class Attempt {
   absl::Status Judge(std::span<const SimplexId> batch, std::span<uint8_t> split) {
     SN_RETURN_IF_ERROR(EvaluateNewVertices());
     readings_.resize(batch.size());
+    tight_.resize(refinement_.mesh().simplex_count());
+    tighten_at_.resize(tight_.size());
     // Where the bound by the Hessian seldom decides, it gets a trial on part of each batch.
     const size_t tried = hessian_pays_ ? batch.size() : 1 + batch.size() / 16;
     SN_RETURN_IF_ERROR(ParallelFor(batch.size(), grain_, options_, [&](int thread, size_t i) {
-      readings_[i] = worker(thread).check.Measure(batch[i], i < tried);
+      const SimplexId s = batch[i];
+      const bool tighten = tighten_at_[s] == refinement_.bisection().generation(s) + 1;
+      readings_[i] = worker(thread).check.Measure(s, i < tried, tighten);
+      tight_[s] = readings_[i].tight;
       split[i] = readings_[i].bisections;
-      return split[i] == 0 ? absl::OkStatus() : CheckSplittable(thread, batch[i]);
+      return split[i] == 0 ? absl::OkStatus() : CheckSplittable(thread, s);
     }));
     SN_RETURN_IF_ERROR(options_.Interrupted());  // An interrupted check fails its simplex.
     hessian_pays_ = std::ranges::count(readings_, true, &Reading::by_hessian) > 0.6 * tried;
@@ -124,6 +140,8 @@ class Attempt {
   StarProof proof_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<Reading> readings_;
+  std::vector<uint8_t> tight_;
+  std::vector<uint16_t> tighten_at_;  // One more than a simplex's generation when it was asked.
   bool hessian_pays_ = true;
   int64_t judged_ = 0, next_chase_ = 2048, undefined_ = 0;
 };

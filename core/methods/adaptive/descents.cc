@@ -5,7 +5,8 @@
 
 #include "core/mesh/bisection.h"
 #include "core/methods/adaptive/form_search.h"
-#include "core/methods/adaptive/survey.h"
+#include "core/methods/draws.h"
+#include "core/methods/obstacles.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -16,10 +17,12 @@ constexpr int kLines = 512;
 // The first simplices of a build, with their vertices in the order that bisection takes them.
 class Roots {
  public:
-  Roots(const Region& domain, const std::vector<uint32_t>& cells)
-      : lattice_(LatticeOf(domain, cells)) {
+  Roots(const Region& domain, const Plan& plan)
+      : lattice_(LatticeOf(domain, plan.cells, plan.knots)) {
     if (!lattice_) {
-      mesh_ = Bisection::OfComplex(std::get<Complex>(domain)).Release();
+      mesh_ =
+          Bisection::OfComplex(plan.retiling ? plan.retiling->mesh() : std::get<Complex>(domain))
+              .Release();
       count_ = mesh_.simplex_count();
       return;
     }
@@ -62,13 +65,13 @@ class Roots {
 
 }  // namespace
 
-absl::StatusOr<Descents> Descend(const Task& task, const std::vector<uint32_t>& cells,
-                                 const Budget& budget, const BuildOptions& options) {
+absl::StatusOr<Descents> Descend(const Task& task, const Plan& plan, const Budget& budget,
+                                 const BuildOptions& options) {
   const int n = task.formula.inputs();
-  const Roots roots(task.domain, cells);
+  const Roots roots(task.domain, plan);
   Obstacles obstacles(task, options);
-  FormBound forms(task.formula, budget.allowance());
-  FormSearch search(budget, n, 1, options);
+  FormBound forms(task, plan.unit);
+  FormSearch search(task.formula, budget, options);
   Draws draws;
   Descents result;
   Interval depths = {HUGE_VAL, 0};

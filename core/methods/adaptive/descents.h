@@ -1,9 +1,7 @@
 #pragma once
 
-#include <vector>
-
 #include "absl/status/statusor.h"
-#include "core/methods/budget.h"
+#include "core/methods/adaptive/plan.h"
 #include "core/options.h"
 
 namespace simplexnet {
@@ -14,7 +12,7 @@ struct Descents {
   double simplices = 0;
   absl::Status outlook;  // An error if somewhere the tolerance looks out of float64's reach.
 };
-absl::StatusOr<Descents> Descend(const Task& task, const std::vector<uint32_t>& cells,
-                                 const Budget& budget, const BuildOptions& options);
+absl::StatusOr<Descents> Descend(const Task& task, const Plan& plan, const Budget& budget,
+                                 const BuildOptions& options);
 
 }  // namespace simplexnet

@@ -1,30 +1,81 @@
 #include "core/methods/adaptive/form_search.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace simplexnet {
 namespace {
 
+// A simplex with a higher sampled load is bisected, since its star would seldom fit.
+constexpr double kHopeful = 0.85;
+// An enclosure with a higher load would take more pieces than a simplex may have.
+constexpr double kMostLoad = 30;
+constexpr int kSplitsPerCorner = 8;  // Of a cube: 2^n pieces halve the size.
 // Enough to part a simplex of up to three dimensions among a few cells of a table.
 constexpr int kMostCuts = 256;
+constexpr double kTight = 0.1;  // The load by which a tight range may pass the true one.
+
+// Of rows of `width` intervals: the means of each pair of rows, and then of all.
+void Midpoints(std::span<const Interval> rows, size_t width, std::vector<double>& means) {
+  const size_t count = rows.size() / width;
+  double* mean = means.data();
+  for (size_t j = 1; j < count; ++j) {
+    for (size_t i = 0; i < j; ++i) {
+      for (size_t c = 0; c < width; ++c)
+        *mean++ = (rows[i * width + c].lo + rows[j * width + c].lo) / 2;
+    }
+  }
+  for (size_t c = 0; c < width; ++c, ++mean) {
+    *mean = 0;
+    for (size_t i = 0; i < count; ++i) *mean += rows[i * width + c].lo;
+    *mean /= count;
+  }
+}
 
 }  // namespace
 
-FormSearch::FormSearch(const Budget& budget, int inputs, int most_pieces,
-                       const BuildOptions& options)
+FormSearch::FormSearch(const Formula& formula, const Budget& budget, const BuildOptions& options)
     : budget_(budget),
       options_(options),
-      m_(budget.allowance().outputs()),
-      most_pieces_(most_pieces),
-      forecast_(budget, inputs),
-      seen_(m_) {}
+      n_(formula.inputs()),
+      m_(formula.outputs()),
+      forecast_(budget, n_),
+      sampler_(formula),
+      seen_(m_),
+      sampled_(m_),
+      points_((EdgeCount(n_) + 1) * n_),
+      values_((EdgeCount(n_) + 1) * m_),
+      network_(values_.size()) {}
 
-FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag,
+double FormSearch::SampledLoad(const Piece& simplex) {
+  Midpoints(simplex.vertices, n_, points_);
+  Midpoints(simplex.network, m_, network_);
+  sampler_.Sample(points_, values_);
+  const Allowance& allowance = budget_.allowance();
+  std::ranges::fill(sampled_, Interval{0, 0});
+  std::array<Interval, kMaxOutputs> value;
+  std::array<double, kMaxOutputs> limits;
+  for (size_t first = 0; first < values_.size(); first += m_) {
+    for (int k = 0; k < m_; ++k) value[k] = Interval::Point(values_[first + k]);
+    if (first == 0 || allowance.relative()) allowance.Limits(value, limits);
+    for (int k = 0; k < m_; ++k) {
+      const double share = (value[k].lo - network_[first + k]) / limits[k / allowance.group_size()];
+      if (!std::isfinite(share)) return HUGE_VAL;
+      sampled_[k] = Hull(sampled_[k], Interval::Point(share));
+    }
+  }
+  std::fill_n(limits.begin(), allowance.groups(), 1);
+  return budget_.Load([&](int k) { return sampled_[k]; }, limits);
+}
+
+FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag, bool tighten,
                                        absl::FunctionRef<bool(FormBound::Steer)> walk) {
   std::ranges::fill(seen_, Interval{0, 0});
   const std::span<const double> limits = bound.piece_limits();
-  int pieces = 0, cuts = 0, most_pieces = most_pieces_;
+  const int most_splits = kSplitsPerCorner << (n_ + tighten);
+  int splits_left = 0, cuts = 0;
+  double goal = 1;
   Result result = {.bisections = 1};
   const bool fits = walk([&](const Piece& piece) {
     result.doubt = std::max(result.doubt, piece.verdict.doubt);
@@ -33,19 +84,29 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag,
     // Leave room for what the other pieces are known to need.
     const double load = budget_.Load(
         [&](int k) { return Hull(Hull(bound.ranges()[k], seen_[k]), piece.error[k]); }, limits);
-    if (load <= 1) return Step::kKeep;
     const double least = budget_.Load([&](int k) { return seen_[k]; }, limits);
-    if (piece.depth == 0 && result.doubt == Doubt::kNone && (least > 1.5 || least < 0.5)) {
-      // Where the enclosure is the obstacle, a finer proof costs no more than a finer mesh.
-      if (forecast_.Read(piece.forms, limits) < 0.5) most_pieces = std::max(most_pieces, 16);
-      if (least > 1.5) result.bisections = forecast_.Bisections(tag);
+    if (piece.depth == 0 && result.doubt == Doubt::kNone && least > 1.5) {
+      forecast_.Read(piece.forms, limits);
+      result.bisections = forecast_.Bisections(tag);
     }
-    if (piece.cuts && least <= 1 && ++cuts <= kMostCuts && options_.Interrupted().ok())
-      return Step::kSplit;
-    const bool hopeless = least > 1 || load > most_pieces || ++pieces * 2 > most_pieces;
-    return hopeless || !options_.Interrupted().ok() ? Step::kStop : Step::kSplit;
+    if (least > 1) return Step::kStop;
+    if (piece.depth == 0) {
+      result.tight = tighten || load - least <= kTight;
+      const bool wanted = load > 1 || (tighten && load - least > kTight);
+      if (wanted && load < kMostLoad && result.doubt == Doubt::kNone) {
+        const double sampled = SampledLoad(piece);
+        if (sampled < kHopeful || tighten) splits_left = most_splits;
+        if (tighten) goal = sampled + kTight;
+      }
+    }
+    // Narrowing may take half of the splits.
+    const bool narrow = load <= std::max(goal, least + kTight) || 2 * splits_left <= most_splits;
+    if (load <= 1 && narrow) return Step::kKeep;
+    const bool split = (piece.cuts && ++cuts <= kMostCuts) || splits_left-- > 0;
+    return split && options_.Interrupted().ok() ? Step::kSplit : Step::kStop;
   });
-  return fits ? Result{} : result;
+  if (fits) result.bisections = 0, result.doubt = Doubt::kNone;
+  return result;
 }
 
 }  // namespace simplexnet

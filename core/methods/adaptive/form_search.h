@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "core/enclosure/sampler.h"
 #include "core/methods/adaptive/forecast.h"
 #include "core/methods/budget.h"
 #include "core/options.h"
@@ -10,39 +11,43 @@
 
 namespace simplexnet {
 
-// The larger the mesh is expected to be, the less work goes into saving a simplex.
-inline constexpr double kSmallMesh = 1000;
-inline int PiecesFor(double expected_simplices) { return expected_simplices < kSmallMesh ? 24 : 1; }
-
-// Steers a FormBound: subdivides the proof for as long as that is cheaper than a finer mesh. One
-// per thread.
+// Steers a FormBound. Where samples show that a simplex fits and only its enclosure is loose, it
+// subdivides the proof, which costs no more than a finer mesh would. One per thread.
 class FormSearch {
  public:
-  // Any simplex may take `most_pieces`, and one whose enclosure is plainly loose a few more.
-  FormSearch(const Budget& budget, int inputs, int most_pieces, const BuildOptions& options);
+  FormSearch(const Formula& formula, const Budget& budget, const BuildOptions& options);
 
   struct Result {
     int bisections = 0;  // That the simplex needs, at least.
     Doubt doubt = Doubt::kNone;
+    bool tight = false;  // If it fits: no more work would narrow its range much.
   };
 
-  // `walk` runs `bound` on a simplex whose tag, as in Bisection, is `tag`.
-  Result Measure(const FormBound& bound, int tag, absl::FunctionRef<bool(FormBound::Steer)> walk);
+  // `walk` runs `bound` on a simplex whose tag, as in Bisection, is `tag`. With `tighten`, a range
+  // that fits is narrowed further, to leave room for the neighbours' shifts.
+  Result Measure(const FormBound& bound, int tag, bool tighten,
+                 absl::FunctionRef<bool(FormBound::Steer)> walk);
 
   // Whether the exact interpolant on these vertices, [n + 1, n], fits the budget. False once
   // interrupted.
   bool Fits(FormBound& bound, std::span<const Interval> vertices) {
-    return options_.Interrupted().ok() && Measure(bound, 1, [&](auto steer) {
+    return options_.Interrupted().ok() && Measure(bound, 1, false, [&](auto steer) {
                                             return bound.Walk(vertices, {}, steer);
                                           }).bisections == 0;
   }
 
  private:
+  // Sets `sampled_` from the midpoints of a simplex's edges and its centre, and returns the load.
+  double SampledLoad(const Piece& simplex);
+
   const Budget& budget_;
   const BuildOptions& options_;
-  int m_, most_pieces_;
+  int n_, m_;
   Forecast forecast_;
+  Sampler sampler_;
   std::vector<Interval> seen_;
+  std::vector<Interval> sampled_;  // The range of each output's error, over its limit.
+  std::vector<double> points_, values_, network_;
 };
 
 }  // namespace simplexnet

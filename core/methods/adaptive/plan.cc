@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "core/domain/chart.h"
+#include "core/enclosure/sampler.h"
 #include "core/methods/adaptive/descents.h"
+#include "core/methods/adaptive/graded_grid.h"
 #include "core/methods/adaptive/root_grid.h"
 #include "core/methods/adaptive/survey.h"
 #include "core/status_macros.h"
@@ -10,33 +13,72 @@
 namespace simplexnet {
 namespace {
 
-absl::StatusOr<Plan> PlanBox(const Task& task, const Budget& budget, const BuildOptions& options) {
-  const Box& box = std::get<Box>(task.domain);
-  const int n = box.dimension();
+// An even grid that is predicted to grow by less than this has little to gain from grading.
+constexpr double kLittleRefinement = 1.05;
+// A graded axis makes each evaluation slower, so grading must divide the size by this much. In
+// shares the survey flatters an even grid by as much, since it takes the limit at one point.
+constexpr double kLeastGain = 1.4;
+// Below this, cells are so small that the bound by the Hessian is nearly as tight, and quicker.
+constexpr double kLeastRelativeForShares = 1e-4;
+constexpr size_t kSignSamples = 256;
+
+absl::Status PlanBox(const Task& task, const Budget& budget, const BuildOptions& options,
+                     Plan& plan) {
+  const int n = task.formula.inputs();
   for (int breadth = n == 1 ? 16 : 64;;) {
     SN_ASSIGN_OR_RETURN(const Survey survey, SurveyBox(task, budget, breadth, options));
-    const RootGrid grid = ChooseRootGrid(survey, task, budget, options.interrupt);
+    RootGrid grid = ChooseRootGrid(survey, task, budget, options.interrupt);
     SN_RETURN_IF_ERROR(options.Interrupted());
+    // One input has no shape to choose, and kinks that lie on facets must stay there.
+    if (n > 1 && survey.outlook.ok() && task.cells.empty() && !survey.diagonal_kinks &&
+        grid.simplices > kLittleRefinement * Factorial(n) * CellCount(grid.cells)) {
+      const double gain = plan.unit == ErrorUnit::kShare ? 1 : kLeastGain;
+      SN_ASSIGN_OR_RETURN(auto graded, ChooseGradedGrid(survey, grid, grid.simplices / gain, task,
+                                                        budget, options));
+      if (graded) grid = *std::move(graded);
+    }
     // A large build can afford a wider survey.
     const int wider = std::min(grid.simplices / (256 * n), 4096.0 / std::max(4, n * n));
     if (wider < 3 * breadth || !survey.outlook.ok()) {
-      return Plan{grid.cells, grid.simplices, survey.outlook};
+      plan.cells = std::move(grid.cells);
+      plan.knots = std::move(grid.knots);
+      plan.simplices = grid.simplices;
+      plan.outlook = survey.outlook;
+      return absl::OkStatus();
     }
     breadth = wider;
   }
+}
+
+// Shares pay where the limit changes much across a simplex, and cost where an output passes 0.
+ErrorUnit ChooseUnit(const Task& task, const Budget& budget) {
+  if (UsableUnit(budget.allowance(), ErrorUnit::kShare) != ErrorUnit::kShare ||
+      task.tolerance.relative < kLeastRelativeForShares) {
+    return ErrorUnit::kAbsolute;
+  }
+  const size_t m = task.formula.outputs();
+  const std::vector<double> points = SamplePoints(RootOf(task.domain, {}), kSignSamples);
+  std::vector<double> values(kSignSamples * m);
+  Sampler(task.formula).Sample(points, values);
+  for (size_t k = 0; k < m; ++k) {
+    Interval range = {0, 0};
+    for (size_t i = k; i < values.size(); i += m) range = Hull(range, Interval::Point(values[i]));
+    const double depth = std::min(-range.lo, range.hi);
+    if (task.tolerance.relative * depth > task.tolerance.absolute[k]) return ErrorUnit::kAbsolute;
+  }
+  return ErrorUnit::kShare;
 }
 
 }  // namespace
 
 absl::StatusOr<Plan> MakePlan(const Task& task, const Budget& budget, Care care,
                               const BuildOptions& options) {
-  Plan plan;
-  if (task.domain.index() == 0) {
-    SN_ASSIGN_OR_RETURN(plan, PlanBox(task, budget, options));
-    if (!plan.outlook.ok() || (care == Care::kToBuild && plan.simplices < 1e6)) return plan;
-  }
+  Plan plan = {.unit = ChooseUnit(task, budget)};
+  if (task.domain.index() == 0) SN_RETURN_IF_ERROR(PlanBox(task, budget, options, plan));
+  if (!plan.outlook.ok()) return plan;
+  if (task.domain.index() == 0 && care == Care::kToBuild && plan.simplices < 1e6) return plan;
   // The survey sees narrow peaks, and the descents see what the proof costs.
-  SN_ASSIGN_OR_RETURN(const Descents descents, Descend(task, plan.cells, budget, options));
+  SN_ASSIGN_OR_RETURN(const Descents descents, Descend(task, plan, budget, options));
   plan.simplices = std::max(1.1 * plan.simplices, descents.simplices);
   plan.outlook = descents.outlook;
   return plan;

@@ -3,183 +3,151 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-
-#include "core/methods/refinement.h"
-
-// Nothing here calls pow, exp or log: their last bits vary between machines, and the choice must
-// not.
+#include <utility>
 
 namespace simplexnet {
 namespace {
 
-using Cells = std::array<double, kMaxDimension>;
+using Cells = CellModel::Divisions;
 
-// Predicts the size of the mesh that grows from a grid.
-class SizeModel {
+constexpr double kSplitCost = 0.05;  // Of a simplex that is judged and then split.
+constexpr double kLeastImprovement = 0.998;
+constexpr int kMostMoves = 16;  // With one factor.
+
+Cells CellsOf(std::span<const uint32_t> counts) {
+  Cells cells = {};
+  std::ranges::copy(counts, cells.begin());
+  return cells;
+}
+
+// Scales the axes of a grid for as long as its predicted size falls.
+class GridSearch {
  public:
-  SizeModel(const Survey& survey, const Budget& budget, int n)
-      : survey_(survey), budget_(budget), n_(n), entries_(EdgeCount(n)) {
-    // The edges of a bisection mesh point along vectors of -1, 0 and 1. Above four inputs there
-    // are hundreds, and a sample of them serves.
-    std::vector<uint32_t> index(n);
-    Draws draws;
-    while (NextIndex(std::vector<uint32_t>(n, 3), index)) {
-      const int support = n - std::ranges::count(index, 0);
-      const bool mirrored = *std::ranges::find_if(index, [](uint32_t i) { return i != 0; }) == 2;
-      if (mirrored || (n > 4 && support > 1 && draws.Next() > (n == 5 ? 0.5 : 0.2))) continue;
-      supports_.push_back(support);
-      constexpr double kSteps[] = {0, 1, -1};
-      for (int b = 0; b < n; ++b) {
-        for (int a = 0; a <= b; ++a) {
-          products_.push_back(kSteps[index[a]] * kSteps[index[b]] * (a == b ? 1 : 2));
+  // If there is a `pattern`, every grid is a whole multiple of it.
+  GridSearch(std::span<const Probe> probes, const Budget& budget, int n, const Cells& most,
+             Interrupt interrupt, std::vector<uint32_t> pattern = {})
+      : probes_(probes),
+        model_(budget, n),
+        n_(n),
+        most_(most),
+        interrupt_(std::move(interrupt)),
+        pattern_(std::move(pattern)) {}
+
+  const Cells& best() const { return best_; }
+  RootGrid result() const { return {{best_.begin(), best_.begin() + n_}, simplices_}; }
+
+  // With `stepped` false, cells shrink smoothly, and their counts need not be whole.
+  void Start(Cells cells, bool stepped) {
+    stepped_ = stepped;
+    best_ = {};
+    cost_ = HUGE_VAL;
+    Try(cells, -1, 1);
+  }
+
+  // Tries `count` sizes of the present shape, from `factor` times as fine on down.
+  void Rescale(double factor, double step, int count) {
+    const Cells shape = shape_;
+    for (int i = 0; i < count; ++i, factor /= step) Try(shape, -1, factor);
+  }
+
+  void Descend(std::initializer_list<double> factors) {
+    for (const double factor : factors) {
+      bool moved = true;
+      for (int round = 0; moved && round < kMostMoves; ++round) {
+        moved = false;
+        for (int axis = n_ > 1 ? -1 : 0; axis < n_; ++axis) {
+          moved |= Try(best_, axis, 1 / factor) || Try(best_, axis, factor);
         }
       }
     }
   }
 
-  struct Size {
-    double simplices = 0;
-    double cost = 0;  // A little more for each simplex that is judged and then split.
-  };
-
-  // With `stepped` false, cells shrink smoothly, which shows the best shape whatever the size.
-  Size Predict(const Cells& cells, bool stepped) const {
-    std::array<double, kMaxEdges> scales;
-    double roots = 1, sum = 0, whole = 0;
-    for (int b = 0; b < n_; ++b) {
-      roots *= cells[b] * (b + 1);
-      for (int a = 0; a <= b; ++a) scales[SymmetricIndex(a, b)] = -1 / (8 * cells[a] * cells[b]);
+ private:
+  // Scales one axis of `cells`, or all of them for -1, and keeps the result if it is better.
+  bool Try(Cells cells, int axis, double factor) {
+    const Cells shape = cells;
+    for (int a = 0; a < n_; ++a) {
+      if (axis == a || axis < 0) cells[a] *= factor;
+      cells[a] = std::clamp(stepped_ ? std::round(cells[a]) : cells[a], 1.0, most_[a]);
     }
-    for (const Survey::Probe& probe : survey_.probes) {
-      const std::array<double, kMaxDimension> loads = Loads(probe, scales);
-      sum += probe.weight * (stepped ? SteppedGrowth(loads) : SmoothGrowth(loads));
+    if (!pattern_.empty()) {
+      const double multiple = std::max(1.0, std::round(cells[0] / pattern_[0]));
+      for (int a = 0; a < n_; ++a) cells[a] = multiple * pattern_[a];
+    }
+    if (best_ != Cells() && (cells == best_ || !Poll(interrupt_).ok())) return false;
+    double roots = 1, sum = 0, whole = 0;
+    for (int a = 0; a < n_; ++a) roots *= cells[a] * (a + 1);
+    for (const Probe& probe : probes_) {
+      const CellModel::Loads loads = model_.LoadsOf(probe.hessians, cells);
+      sum += probe.weight * (stepped_ ? model_.SteppedGrowth(loads) : model_.SmoothGrowth(loads));
       whole += probe.weight;
     }
     const double simplices = roots * std::max(1.0, sum - (whole - 1));
-    return {simplices, simplices + 0.05 * (simplices - roots)};
+    const double cost = simplices + kSplitCost * (simplices - roots);
+    if (best_ != Cells() && !(cost < kLeastImprovement * cost_)) return false;
+    shape_ = shape;
+    best_ = cells;
+    simplices_ = simplices;
+    cost_ = cost;
+    return true;
   }
 
- private:
-  // The load of a root cube's simplices after 0, ..., n - 1 bisections.
-  std::array<double, kMaxDimension> Loads(const Survey::Probe& probe,
-                                          const std::array<double, kMaxEdges>& scales) const {
-    std::array<double, kMaxDimension> loads = {};
-    for (size_t first = 0; first < probe.hessians.size(); first += entries_) {
-      std::array<double, kMaxEdges> scaled;
-      for (int e = 0; e < entries_; ++e) scaled[e] = probe.hessians[first + e] * scales[e];
-      std::array<Interval, kMaxCorners> errors = {};  // At the midpoints of edges, by support.
-      const double* product = products_.data();
-      for (const int support : supports_) {
-        double error = 0;
-        for (int e = 0; e < entries_; ++e) error += scaled[e] * *product++;
-        errors[support] = Hull(errors[support], Interval::Point(error));
-      }
-      // Each bisection halves the edges with the largest support that are left.
-      Interval all = {0, 0}, whole = {0, 0};
-      for (int j = 1; j <= n_; ++j) all = Hull(all, errors[j]);
-      for (int j = 1; j <= n_; ++j) {
-        whole = Hull(whole, errors[j]);
-        const double spread = budget_.Spread(Hull(whole, {all.lo / 4, all.hi / 4}));
-        double& load = loads[n_ - j];
-        load = budget_.allowance().groups() == 1 ? load + spread * spread
-                                                 : std::max(load, spread * spread);
-      }
-    }
-    for (int i = 0; i < n_; ++i) loads[i] = std::sqrt(loads[i]);
-    return loads;
-  }
-
-  // Simplices per root simplex. A load near 1 fails in part, since enclosures are not exact.
-  double SteppedGrowth(const std::array<double, kMaxDimension>& loads) const {
-    const int levels = std::max(0, std::ilogb(loads[n_ - 1] + 1) / 2);
-    double growth = std::ldexp(1, levels * n_), failing = growth;
-    for (double scale = std::ldexp(1, -2 * levels); failing > 0; scale /= 4) {
-      for (int i = 0; i < n_; ++i) {
-        failing *= std::clamp((loads[i] * scale - 0.88) * 6, 0.0, 1.0);
-        growth += failing;
-        failing *= 2;
-      }
-    }
-    return growth;
-  }
-
-  double SmoothGrowth(const std::array<double, kMaxDimension>& loads) const {
-    double least = 1e300;
-    for (int i = 0; i < n_; ++i) {
-      double growth = n_ % 2 == 1 ? std::sqrt(loads[i]) : 1;
-      for (int twos = 0; twos < n_ / 2; ++twos) growth *= loads[i];
-      least = std::min(least, std::max(growth, 1.0) * (1 << i));
-    }
-    return least;
-  }
-
-  const Survey& survey_;
-  const Budget& budget_;
-  int n_, entries_;
-  std::vector<int> supports_;
-  std::vector<double> products_;
+  std::span<const Probe> probes_;
+  CellModel model_;
+  int n_;
+  Cells most_;
+  Interrupt interrupt_;
+  std::vector<uint32_t> pattern_;
+  bool stepped_ = false;
+  Cells best_ = {}, shape_ = {};  // The latter is what was scaled and rounded to give it.
+  double simplices_ = 0, cost_ = 0;
 };
 
 }  // namespace
+
+double PredictSize(std::span<const Probe> probes, const Budget& budget,
+                   std::span<const uint32_t> cells) {
+  GridSearch search(probes, budget, static_cast<int>(cells.size()), CellsOf(cells), {});
+  search.Start(CellsOf(cells), true);
+  return search.result().simplices;
+}
 
 RootGrid ChooseRootGrid(const Survey& survey, const Task& task, const Budget& budget,
                         const Interrupt& interrupt) {
   const Box& box = std::get<Box>(task.domain);
   const int n = box.dimension();
-  const SizeModel model(survey, budget, n);
-  Cells best = {}, most;
+  Cells first = {}, most = {};
   for (int a = 0; a < n; ++a) {
     most[a] = std::clamp(std::floor((box.upper[a] - box.lower[a]) / Resolution(box, a) / 64), 1.0,
                          0x1p26);
-    for (const Survey::Probe& probe : survey.probes) {
+    for (const Probe& probe : survey.probes) {
       double row = 0;
       for (int b = 0; b < n; ++b)
         row += std::abs(probe.hessians[SymmetricIndex(std::min(a, b), std::max(a, b))]);
-      best[a] += probe.weight * std::sqrt(row / 32);
+      first[a] += probe.weight * std::sqrt(row / 32);
     }
   }
-  const std::vector<uint32_t> pattern =
-      task.cells.empty() && survey.diagonal_kinks ? std::vector<uint32_t>(n, 1) : task.cells;
-  bool stepped = false;
-  SizeModel::Size least;
-  // Scales one axis of `from`, or all of them for -1, and keeps the result if it is better.
-  const auto attempt = [&](Cells from, int axis, double factor, bool always = false) {
-    for (int a = 0; a < n; ++a) {
-      if (axis == a || axis < 0) from[a] *= factor;
-      from[a] = std::clamp(stepped ? std::round(from[a]) : from[a], 1.0, most[a]);
-    }
-    if (!pattern.empty()) {
-      const double multiple = std::max(1.0, std::round(from[0] / pattern[0]));
-      for (int a = 0; a < n; ++a) from[a] = multiple * pattern[a];
-    }
-    if ((from == best || !Poll(interrupt).ok()) && !always) return false;
-    const SizeModel::Size size = model.Predict(from, stepped);
-    if (!always && !(size.cost < 0.998 * least.cost)) return false;
-    least = size;
-    best = from;
-    return true;
-  };
-  const auto descend = [&](std::initializer_list<double> factors) {
-    for (const double factor : factors) {
-      bool moved = true;
-      for (int round = 0; moved && round < 16; ++round) {
-        moved = false;
-        for (int axis = n > 1 ? -1 : 0; axis < n; ++axis) {
-          moved |= attempt(best, axis, 1 / factor) || attempt(best, axis, factor);
-        }
-      }
-    }
-  };
-  attempt(best, -1, 1, true);
-  descend({4, 1.6, 1.2});
+  GridSearch search(
+      survey.probes, budget, n, most, interrupt,
+      task.cells.empty() && survey.diagonal_kinks ? std::vector<uint32_t>(n, 1) : task.cells);
+  search.Start(first, false);
+  search.Descend({4, 1.6, 1.2});
+  search.Start(search.best(), true);
+  search.Rescale(2, 1.11, 19);
+  search.Descend({2, 1.2, 1.04});
+  return search.result();
+}
 
-  const Cells shape = best;
-  stepped = true;
-  attempt(shape, -1, 1, true);
-  double factor = 2;
-  for (int step = 0; step < 19; ++step, factor /= 1.11) attempt(shape, -1, factor);
-  descend({2, 1.2, 1.04});
-  return {{best.begin(), best.begin() + n}, least.simplices};
+RootGrid AdjustRootGrid(std::span<const Probe> probes, const Budget& budget,
+                        std::span<const uint32_t> cells, uint32_t most,
+                        const Interrupt& interrupt) {
+  Cells limits;
+  limits.fill(most);
+  GridSearch search(probes, budget, static_cast<int>(cells.size()), limits, interrupt);
+  search.Start(CellsOf(cells), true);
+  search.Rescale(1.3, 1.1, 10);
+  search.Descend({1.1, 1.04});
+  return search.result();
 }
 
 }  // namespace simplexnet

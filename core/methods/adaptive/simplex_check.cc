@@ -5,24 +5,31 @@
 #include <cmath>
 
 namespace simplexnet {
+namespace {
 
-SimplexCheck::SimplexCheck(StarProof& proof, const Budget& budget, const Refinement& refinement,
-                           double expected_simplices, const BuildOptions& options)
+// In a mesh of fewer simplices, more work goes into saving one.
+constexpr double kSmallMesh = 1000;
+
+}  // namespace
+
+SimplexCheck::SimplexCheck(const Formula& formula, StarProof& proof, const Budget& budget,
+                           const Refinement& refinement, double expected_simplices,
+                           const BuildOptions& options)
     : budget_(budget),
       refinement_(refinement),
       n_(refinement.mesh().dimension),
       m_(budget.allowance().outputs()),
       looseness_(expected_simplices < kSmallMesh ? 0.05 : 0.12),
       cells_(proof),
-      search_(budget, n_, PiecesFor(expected_simplices), options) {}
+      search_(formula, budget, options) {}
 
-SimplexCheck::Reading SimplexCheck::Measure(SimplexId s, bool try_hessian) {
-  const Fit fit = try_hessian ? ByHessian(s) : Fit::kUnknown;
+SimplexCheck::Reading SimplexCheck::Measure(SimplexId s, bool try_hessian, bool tighten) {
+  const Fit fit = try_hessian && !tighten ? ByHessian(s) : Fit::kUnknown;
   if (fit != Fit::kUnknown) return {.bisections = fit == Fit::kNo, .by_hessian = true};
-  const auto [bisections, doubt] =
-      search_.Measure(cells_.forms(), refinement_.bisection().tag(s),
+  const auto [bisections, doubt, tight] =
+      search_.Measure(cells_.forms(), refinement_.bisection().tag(s), tighten,
                       [&](auto steer) { return cells_.EnterByForms(s, steer); });
-  return {static_cast<uint8_t>(bisections), false, doubt};
+  return {static_cast<uint8_t>(bisections), false, tight, doubt};
 }
 
 SimplexCheck::Outlook SimplexCheck::OutlookOf(const HessianBound& bound) const {

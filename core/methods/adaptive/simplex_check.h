@@ -12,17 +12,19 @@ namespace simplexnet {
 // The result depends on the arguments alone. One per thread.
 class SimplexCheck {
  public:
-  SimplexCheck(StarProof& proof, const Budget& budget, const Refinement& refinement,
-               double expected_simplices, const BuildOptions& options);
+  SimplexCheck(const Formula& formula, StarProof& proof, const Budget& budget,
+               const Refinement& refinement, double expected_simplices,
+               const BuildOptions& options);
 
   struct Reading {
     uint8_t bisections = 0;   // That s needs, at least.
     bool by_hessian = false;  // Whether the cheaper bound decided.
+    bool tight = false;       // As in FormSearch.
     Doubt doubt = Doubt::kNone;
   };
 
   // If s needs no bisection, it is entered in the proof.
-  Reading Measure(SimplexId s, bool try_hessian);
+  Reading Measure(SimplexId s, bool try_hessian, bool tighten);
 
   CellProof& cells() { return cells_; }
 

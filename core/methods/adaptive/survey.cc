@@ -6,14 +6,16 @@
 #include <numeric>
 
 #include "core/methods/adaptive/form_search.h"
-#include "core/methods/refinement.h"
+#include "core/methods/draws.h"
+#include "core/methods/grading.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
 namespace {
 
-constexpr int kKeptOutputs = 3;
-constexpr double kGrading = 3;  // Simplices around a kink, for each one on it.
+constexpr double kLimitRatio = 8;             // Beyond this, one probe cannot stand for a part.
+constexpr double kDifferenceNoise = 0x1p-46;  // A smaller share of the value may be rounding.
+constexpr double kGrading = 3;                // Simplices around a kink, for each one on it.
 
 using Corner = std::array<double, kMaxDimension>;  // The lower corner of a part, in the unit cube.
 
@@ -28,12 +30,13 @@ class Surveyor {
         entries_(EdgeCount(n_)),
         orders_(AxisOrders(n_)),
         forms_(task.formula, budget.allowance()),
-        search_(budget, task.formula.inputs(), 1, options),
+        search_(task.formula, budget, options),
         obstacles_(task, options),
         place_(n_),
         values_(m_),
         hessians_(m_ * entries_),
-        limits_(m_) {}
+        limits_(m_),
+        middles_(hessians_.size()) {}
 
   // Adds a probe for the part and returns 0, or returns how badly it needs a closer look.
   absl::StatusOr<double> Visit(const Corner& corner, double side, double weight, Survey& survey) {
@@ -44,11 +47,12 @@ class Surveyor {
     if (Enclose(corner, side)) {
       const double most = Load(side, magnitude);
       const double spread = Load(side, [](Interval h) { return h.hi - h.lo; });
-      if (spread > 8 && spread > 0.7 * most && !finest) {
+      const bool uncertain = (spread > 8 && spread > 0.7 * most) || (most > 8 && LimitVaries());
+      if (uncertain && !finest) {
         // A ripple that is lower than the tolerance costs nothing, however sharply it bends.
         if (most < 64 || !SimplicesFit(corner, side)) return most;
         SN_RETURN_IF_ERROR(Difference(corner, side));
-        AddProbe(weight, survey);
+        AddProbe(corner, side, {}, weight, survey);
         return 0;
       }
       if (ProbePoint(corner, side, weight, survey)) return 0;
@@ -67,7 +71,7 @@ class Surveyor {
     }
     // A task that names its grid has its kinks on facets.
     if (kinks_on_facets_ && ProbePoint(corner, side, weight, survey)) return 0;
-    AddProbe(weight * kGrading, survey);
+    AddProbe(corner, side, {}, weight * kGrading, survey);
     return 0;
   }
 
@@ -82,15 +86,28 @@ class Surveyor {
     }
   }
 
-  bool ProbePoint(Corner corner, double side, double weight, Survey& survey) {
-    for (int a = 0; a < n_; ++a) corner[a] += side * draws_.Next();
-    if (!Enclose(corner, 0)) return false;
+  // Whether a relative limit may be far above its least somewhere on the last enclosure.
+  bool LimitVaries() const {
+    if (!budget_.allowance().relative()) return false;
+    std::array<Interval, kMaxOutputs> largest;
+    std::array<double, kMaxOutputs> greatest;
+    for (int k = 0; k < m_; ++k) largest[k] = Interval::Point(values_[k].magnitude());
+    budget_.allowance().Limits(largest, greatest);
+    return !std::ranges::equal(
+        limits_, std::span(greatest).first(limits_.size()),
+        [](double least, double most) { return most <= kLimitRatio * least; });
+  }
+
+  bool ProbePoint(const Corner& corner, double side, double weight, Survey& survey) {
+    Corner place = corner;
+    for (int a = 0; a < n_; ++a) place[a] += side * draws_.Next();
+    if (!Enclose(place, 0)) return false;
     // Steps that nearly overflow can leave even a point's Hessian vague.
     const double vagueness = Load(side, [](Interval h) { return h.hi - h.lo; });
     if (vagueness > 1 && vagueness > Load(side, [](Interval h) { return h.mignitude(); }))
       return false;
     if (survey.outlook.ok()) survey.outlook = obstacles_.CheckPrecision(place_, values_);
-    AddProbe(weight, survey);
+    AddProbe(corner, side, place, weight, survey);
     return true;
   }
 
@@ -159,6 +176,10 @@ class Surveyor {
     }
     SN_RETURN_IF_ERROR(evaluate(0, 0, 0, 0));
     for (int a = 0; a < n_; ++a) add(a, a, -2);
+    for (size_t i = 0; i < hessians_.size(); ++i) {
+      const double noise = kDifferenceNoise * values_[i / entries_].magnitude();
+      if (hessians_[i].magnitude() * half * half < noise) hessians_[i] = {0, 0};
+    }
     budget_.allowance().Limits(values_, limits_);
     return absl::OkStatus();
   }
@@ -175,30 +196,11 @@ class Surveyor {
         limits_);
   }
 
-  // Keeps the outputs that curve most, scaled up to stand for the others in their norm.
-  void AddProbe(double weight, Survey& survey) const {
-    const int group_size = budget_.allowance().group_size();
-    const auto entry = [&](int k, int e) {
-      const double h = hessians_[k * entries_ + e].mid();
-      return h == 0 ? 0 : std::clamp(h / limits_[k / group_size], -1e100, 1e100);
-    };
-    std::array<std::pair<double, int>, kMaxOutputs> sizes;
-    double all = 0, kept = 0;
-    for (int k = 0; k < m_; ++k) {
-      sizes[k] = {0, k};
-      for (int e = 0; e < entries_; ++e) sizes[k].first += entry(k, e) * entry(k, e);
-      all += sizes[k].first;
-    }
-    const int count = std::min(m_, kKeptOutputs);
-    std::sort(sizes.begin(), sizes.begin() + m_, std::greater());
-    for (int i = 0; i < count; ++i) kept += sizes[i].first;
-    const double scale = group_size > 1 && kept > 0 ? std::sqrt(all / kept) : 1;
-    Survey::Probe& probe = survey.probes.emplace_back(Survey::Probe{weight});
-    probe.hessians.reserve(count * entries_);
-    for (int i = 0; i < count; ++i) {
-      for (int e = 0; e < entries_; ++e)
-        probe.hessians.push_back(scale * entry(sizes[i].second, e));
-    }
+  void AddProbe(const Corner& corner, double side, std::optional<Corner> place, double weight,
+                Survey& survey) {
+    std::ranges::transform(hessians_, middles_.begin(), &Interval::mid);
+    survey.probes.push_back(
+        {weight, LeadingHessians(middles_, limits_, budget_.allowance()), corner, side, place});
   }
 
   const Budget& budget_;
@@ -211,7 +213,7 @@ class Surveyor {
   Obstacles obstacles_;
   Draws draws_;
   std::vector<Interval> place_, values_, hessians_;
-  std::vector<double> limits_;
+  std::vector<double> limits_, middles_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -9,14 +10,17 @@
 
 namespace simplexnet {
 
+// The curvature at one place, with the box scaled to the unit cube.
+struct Probe {
+  double weight = 0;             // The share of the box that it stands for.
+  std::vector<double> hessians;  // As from LeadingHessians.
+  Coordinates corner = {};       // The lower one of the cube that it was taken for.
+  double side = 1;
+  std::optional<Coordinates> place = {};  // None if it is from differences across that cube.
+};
+
 // A weighted sample of a function's curvature on a box. It guides the build, and proves nothing.
 struct Survey {
-  struct Probe {
-    double weight = 0;  // The share of the box that it stands for.
-    // The Hessians of the outputs that curve most, [count, EdgeCount(n)], with the box scaled to
-    // the unit cube and the tolerance to 1.
-    std::vector<double> hessians;
-  };
   std::vector<Probe> probes;
   // Kinks run along the diagonals of the box, where they cost nothing if all axes are cut alike.
   bool diagonal_kinks = false;
@@ -29,17 +33,5 @@ struct Survey {
 // meets a point where the formula has no value.
 absl::StatusOr<Survey> SurveyBox(const Task& task, const Budget& budget, int breadth,
                                  const BuildOptions& options);
-
-// The numbers in [0, 1) that surveys and estimates draw: the same on every machine.
-class Draws {
- public:
-  double Next() {
-    state_ = state_ * 6364136223846793005 + 1442695040888963407;  // Knuth's MMIX generator.
-    return (state_ >> 11) * 0x1p-53;
-  }
-
- private:
-  uint64_t state_ = 1;
-};
 
 }  // namespace simplexnet

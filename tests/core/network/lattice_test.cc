@@ -27,7 +27,19 @@ Complex Uniformly(const std::vector<uint32_t>& cells, int rounds) {
   return Bisected(cells, rounds, [](const Complex&, size_t) { return true; });
 }
 
-// Awkward bounds, odd and even cell counts, and refinement both scattered and deep at one point.
+// Gives an axis cells whose widths differ by up to `ratio`.
+void Grade(Lattice& lattice, int axis, double ratio, Random& random) {
+  std::vector<double>& knots = lattice.knots[axis] = {0};
+  while (knots.size() <= lattice.cells[axis]) {
+    knots.push_back(knots.back() + std::pow(ratio, Uniform(random)));
+  }
+  const double lower = lattice.box.lower[axis], upper = lattice.box.upper[axis];
+  for (double& knot : knots) knot = lower + knot / knots.back() * (upper - lower);
+  knots.back() = upper;
+}
+
+// Awkward bounds, odd and even cell counts, even and graded axes, and refinement both scattered and
+// deep at one point.
 std::unique_ptr<Evaluator> Irregular(int n, int outputs, bool deep, Random& random) {
   Lattice lattice;
   std::vector<double> focus;
@@ -36,6 +48,7 @@ std::unique_ptr<Evaluator> Irregular(int n, int outputs, bool deep, Random& rand
     lattice.box.lower.push_back(unit * Uniform(random, -3, 3));
     lattice.box.upper.push_back(lattice.box.lower[a] + unit);
     lattice.cells.push_back(n > 4 ? 1 + (a == 1) : 1 + random() % 3);
+    if (n > 1 && random() % 2 == 0) Grade(lattice, a, 30, random);
     focus.push_back(n > 3 ? lattice.cells[a] : Uniform(random, 0, lattice.cells[a]));
   }
   const auto around = Around(focus);
@@ -158,6 +171,44 @@ TEST(Lattice, LeavesRoomForFineTolerances) {
   const std::vector<double> local = steep->LocalRounding();
   for (size_t v = 0; v < local.size(); ++v) EXPECT_LT(local[v], 1e-12 * steep->map().values[v]);
   ExpectExact(*steep, Probes(steep->map().mesh, 200, random));
+}
+
+TEST(Lattice, FindsTheCellAmongAnyKnots) {
+  Random random(9);
+  for (const double ratio : {1.5, 1e3, 1e7}) {
+    for (const uint32_t cells : {1, 2, 37, 3000}) {
+      SCOPED_TRACE(testing::Message() << "ratio = " << ratio << ", cells = " << cells);
+      Lattice lattice{{{-0.3}, {0.9}}, {cells}};
+      Grade(lattice, 0, ratio, random);
+      const auto evaluator = Make(lattice, Uniformly({cells}, 1), 1, Noise(random));
+      ExpectExact(*evaluator, Probes(evaluator->map().mesh, 100, random));
+      const PiecewiseLinear& map = evaluator->map();
+      EXPECT_THAT(Values(*evaluator, map.mesh.vertices),
+                  testing::Pointwise(testing::DoubleNear(evaluator->rounding()[0]), map.values));
+      EXPECT_THAT(Values(*evaluator, {std::nextafter(-0.3, -1), std::nextafter(0.9, 1), NAN}),
+                  testing::Each(IsNan()));
+    }
+  }
+}
+
+TEST(Lattice, KeepsItsRoundingLocalOverManyDecades) {
+  Random random(10);
+  Lattice lattice{{{0, 1}, {1, 2}}, {41, 2}, {{{0}}}};
+  for (int power = -40; power <= 0; ++power) lattice.knots[0].push_back(std::pow(10, power));
+  const auto evaluator = Make(lattice, Uniformly(lattice.cells, 2), 1,
+                              [](auto x, int) { return std::pow(x[0], 0.05) * x[1]; });
+  ExpectExact(*evaluator, Probes(evaluator->map().mesh, 200, random));
+  EXPECT_LT(evaluator->rounding()[0], 1e-13);
+}
+
+TEST(Lattice, RefusesKnotsThatDoNotSpanTheBox) {
+  for (const std::vector<double>& knots : std::vector<std::vector<double>>{
+           {0, 0.5, 0.9}, {0.1, 0.5, 1}, {0, 0, 1}, {0, 1.5, 1}, {0, NAN, 1}, {0, 1}}) {
+    const PiecewiseLinear map = Sample(KuhnGrid({2}), 1, [](auto x, int) { return x[0]; });
+    EXPECT_THAT(
+        std::string(Evaluator::OnLattice(map, {{{0}, {1}}, {2}, {knots}}).status().message()),
+        HasSubstr("knots"));
+  }
 }
 
 TEST(Lattice, BoundsTheSpectralNorm) {

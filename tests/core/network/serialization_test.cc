@@ -179,7 +179,7 @@ TEST(Serialization, SkipsUnknownSectionsAndRefusesLaterFormats) {
   EXPECT_EQ(Write(ReadNetwork(Seal(extended)).value().network), file);
 
   std::string later = file;
-  later[8] = 3;
+  later[8] = 99;
   EXPECT_TRUE(absl::IsUnimplemented(ReadNetwork(Seal(later)).status()));
 }
 

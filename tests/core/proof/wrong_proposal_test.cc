@@ -100,6 +100,22 @@ TEST_F(StarProofTest, ProvesAMeshThatIsAllEntered) {
   EXPECT_EQ(claim_.Certify(*Finish()->proven)->certificate.basis, Basis::kProven);
 }
 
+TEST_F(StarProofTest, RefusesKnotsThatLeaveOutPartOfTheBox) {
+  BisectedMesh mesh(claim_.task().domain, {8, 8}, {{{0, 0.1, 0.2}}});
+  EXPECT_THAT(std::move(mesh).Finish(std::vector<double>(27), 1, kOptions).status().ToString(),
+              HasSubstr("knots"));
+}
+
+TEST(Retiling, RefusesAMeshOfAnotherRegion) {
+  const Claim claim = ClaimOn(kTriangle);
+  const Region& region = claim.task().domain;
+  const std::vector<double> vertices = {0.1, 0, 1.3, 0.2, 0.3, 0.9, 0.7, 0.1, 0.7, 0.11};
+  EXPECT_TRUE(
+      Retiling::Check(region, {2, {vertices.begin(), vertices.end() - 2}, {0, 3, 2, 3, 1, 2}}, {})
+          .ok());
+  EXPECT_FALSE(Retiling::Check(region, {2, vertices, {0, 4, 2, 4, 1, 2}}, {}).ok());
+}
+
 TEST_F(StarProofTest, RefusesAMovedValue) {
   Enter();
   EXPECT_FALSE(Finish(1.01 * kTolerance)->proven);

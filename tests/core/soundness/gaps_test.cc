@@ -175,7 +175,7 @@ TEST(Gaps, AJumpWithinRoundingIsRefused) {
   const absl::Status status =
       BuildOnOneThread(Notch(1000.25, 1000.125, 0.7, 1e-8, 1e3).ProblemFor(0.05)).status();
   EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
-  EXPECT_THAT(std::string(status.message()), HasSubstr("within rounding near (1000.25, 1000.1"));
+  EXPECT_THAT(std::string(status.message()), testing::ContainsRegex("float64 can hold.*1000\\.25"));
 }
 
 TEST(Gaps, AHomeomorphismDoesNotRoundAcrossThem) {
