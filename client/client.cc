@@ -1,7 +1,5 @@
 #include "client/client.h"
 
-#include <optional>
-
 #include "client/connection.h"
 #include "client/file.h"
 #include "core/sha256.h"
@@ -78,23 +76,25 @@ absl::StatusOr<v1::DownloadWeightsResponse> Client::Download(v1::DownloadWeights
                                                              const ByteSink& sink,
                                                              const CallOptions& call) const {
   request.set_offset(0);
-  std::optional<v1::DownloadWeightsResponse> file;
+  request.set_digest_last(true);
+  v1::DownloadWeightsResponse file;
   Sha256 hash;
   absl::Status failure;  // On this side.
   const absl::Status status = connection_->Call(call, [&](Attempt& attempt) {
     const auto stream = attempt.stub.DownloadWeights(&attempt.context, request);
     v1::DownloadWeightsResponse message;
-    if (stream->Read(&message)) {
-      if (!file) file = message;
-      request.set_network_id(file->network_id());
-      if (message.sha256() != file->sha256()) {
-        failure = absl::AbortedError("the file changed on the server during the download");
-      }
-      while (failure.ok() && stream->Read(&message)) {
+    while (failure.ok() && stream->Read(&message)) {
+      if (!message.data().empty()) {
         hash.Add(message.data());
         failure = sink(message.data());
         request.set_offset(request.offset() + static_cast<int64_t>(message.data().size()));
         attempt.advanced = true;
+      } else if (file.sha256().empty()) {
+        if (!message.network_id().empty()) file.Clear();  // Otherwise it is the digest alone.
+        file.MergeFrom(message);
+        request.set_network_id(file.network_id());
+      } else if (!message.sha256().empty() && message.sha256() != file.sha256()) {
+        failure = absl::AbortedError("the file changed on the server during the download");
       }
     }
     if (!failure.ok()) attempt.context.TryCancel();
@@ -103,10 +103,10 @@ absl::StatusOr<v1::DownloadWeightsResponse> Client::Download(v1::DownloadWeights
   });
   SN_RETURN_IF_ERROR(failure);
   SN_RETURN_IF_ERROR(status);
-  if (!file || request.offset() != file->size() || hash.Finish() != file->sha256()) {
+  if (request.offset() != file.size() || hash.Finish() != file.sha256()) {
     return absl::DataLossError("the download does not match its size and SHA-256");
   }
-  return *std::move(file);
+  return file;
 }
 
 absl::StatusOr<v1::DownloadWeightsResponse> Client::Save(const v1::DownloadWeightsRequest& request,

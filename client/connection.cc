@@ -17,6 +17,7 @@
 #include "client/file.h"
 #include "core/proxy.h"
 #include "core/status_macros.h"
+#include "proto/keepalive.h"
 
 namespace simplexnet {
 namespace {
@@ -94,12 +95,14 @@ std::chrono::system_clock::time_point After(Seconds time) {
 }
 
 // When a server dies in the middle of a reply, a proxy resets the stream or ends it with no status.
-// Only gRPC's message tells those from a cancel or a failure.
+// And gRPC cancels a call that reaches a server as it closes. Only the message tells those from a
+// cancel or a failure.
 bool LostServer(const grpc::Status& status) {
   const grpc::StatusCode code = status.error_code();
   if (code != grpc::CANCELLED && code != grpc::UNKNOWN) return code == grpc::UNAVAILABLE;
   const std::string message = status.error_message();
-  return message.starts_with("Received RST_STREAM") || message.starts_with("Stream removed");
+  return message.starts_with("Received RST_STREAM") || message.starts_with("Stream removed") ||
+         message == "CANCELLED";
 }
 
 }  // namespace
@@ -123,6 +126,10 @@ absl::StatusOr<std::shared_ptr<const Connection>> Connection::Open(const Connect
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   // Notices a vanished server. By default, servers drop clients that ping within 5 minutes.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 360'000);
+  for (const char* timeout : kPingTimeouts) arguments.SetInt(timeout, 60'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // A build may be silent for hours.
+  // The default of 30 seconds outlasts the retries, while replicas change their addresses.
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 500);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY,
                    MayUseProxy(options.address, !token.empty() && !UsesTls(options)) ? 1 : 0);
   if (!options.tls_server_name.empty()) arguments.SetSslTargetNameOverride(options.tls_server_name);
@@ -151,7 +158,7 @@ absl::Status Connection::Call(const CallOptions& options,
     if (!token_.empty()) current.context.AddMetadata("authorization", "Bearer " + token_);
     const std::stop_callback cancel(options.stop, [&] { current.context.TryCancel(); });
     const grpc::Status status = attempt(current);
-    if (!LostServer(status) || address_.empty()) {
+    if (!LostServer(status) || address_.empty() || options.stop.stop_requested()) {
       // gRPC and Abseil number their codes alike.
       return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
     }

@@ -5,6 +5,8 @@ metadata:
   name: simplexnet
 spec:
   replicas: 3
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
     matchLabels: {app: simplexnet}
   template:
@@ -13,7 +15,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      # Longer than --drain-seconds.
+      # Longer than the pause before SIGTERM and --drain-seconds together.
       terminationGracePeriodSeconds: 30
       securityContext: {runAsNonRoot: true, fsGroup: 10001}
       containers:
@@ -32,6 +34,8 @@ spec:
           resources:
             requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 6Gi}
+          # Keeps serving until the pod's address has left the Service's name.
+          lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
           readinessProbe: {grpc: {port: 50052}, periodSeconds: 2, timeoutSeconds: 5}
           livenessProbe: {grpc: {port: 50052}, periodSeconds: 10, timeoutSeconds: 5}
           securityContext:

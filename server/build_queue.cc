@@ -6,12 +6,12 @@
 #include "absl/strings/str_cat.h"
 #include "core/problem/tables.h"
 #include "core/status_macros.h"
-#include "server/clock.h"
+#include "server/this_work.h"
 
 namespace simplexnet {
 namespace {
 
-constexpr auto kPollPeriod = std::chrono::milliseconds(20);
+constexpr std::chrono::duration<double> kPollPeriod(this_work::kSecondsBetweenPolls);
 constexpr size_t kMostFailuresKept = 256;
 
 int64_t Bytes(const Problem& problem) {
@@ -25,8 +25,6 @@ int64_t TotalBytes(const Jobs& jobs) {
   for (const auto& job : jobs) bytes += Bytes(*job->state.problem);
   return bytes;
 }
-
-absl::Status ShuttingDown() { return absl::UnavailableError("the server is shutting down"); }
 
 }  // namespace
 
@@ -194,18 +192,15 @@ void BuildQueue::Work() {
 }
 
 absl::StatusOr<Built> BuildQueue::Execute(Job& job) {
-  const double deadline = SteadySeconds() + options_.max_build_seconds;
+  const this_work::Scope scope(
+      [&] { return job.cancelled ? job.cancel_reason : absl::OkStatus(); });
   BuildOptions options{.limits = options_.limits, .threads = options_.build_threads};
   options.on_progress = [&](const Progress& progress) {
     const std::lock_guard lock(mutex_);
     job.state.progress = progress;
   };
-  options.interrupt = [&] {
-    if (job.cancelled) return job.cancel_reason;
-    if (SteadySeconds() <= deadline) return absl::OkStatus();
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "the build took longer than --max-build-seconds (", options_.max_build_seconds, ")"));
-  };
+  options.interrupt =
+      this_work::WithinBuildTime(this_work::interrupt(), options_.max_build_seconds, "build");
   try {
     return builder_(job.state.id, *job.state.problem, options);
   } catch (const std::bad_alloc&) {

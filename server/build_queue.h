@@ -34,7 +34,7 @@ class BuildQueue {
  public:
   using Builder =
       std::function<absl::StatusOr<Built>(const Id&, const Problem&, const BuildOptions&)>;
-  // Called on the waiter's thread every few milliseconds. An error ends the wait.
+  // Called on the waiter's thread some twenty times a second. An error ends the wait.
   using Poll = absl::FunctionRef<absl::Status(const Progress&)>;
 
   BuildQueue(const ServerOptions& options, Builder builder);

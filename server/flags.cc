@@ -96,7 +96,8 @@ void AddServiceFlags(CLI::App& app, ServerOptions& options) {
   limits.Count("--max-table-nodes", build.max_table_nodes, 1, "Nodes in all tables of a request");
   limits.Count("--max-simplices", build.max_simplices, 1, "Simplices in a network");
   limits.Bytes("--max-build-memory", build.max_build_memory, "Memory of one build");
-  limits.Seconds("--max-build-seconds", options.max_build_seconds, 1e-3, "Time of one build");
+  limits.Seconds("--max-build-seconds", options.max_build_seconds, 1e-3,
+                 "Time of one build or estimate");
   limits.Count("--build-threads", options.build_threads, 0, "Threads of one build; 0 is all cores");
   limits.Count("--max-samples", options.max_samples, 1, "Samples that one build uses");
   limits.Seconds("--max-sample-seconds", options.max_sample_seconds, 1e-3,
@@ -114,6 +115,8 @@ void AddServerFlags(CLI::App& app, ServerOptions& options) {
               "Also answer health checks here, without TLS");
   serving.Seconds("--drain-seconds", options.drain_seconds, 0,
                   "Time that SIGTERM gives running calls and builds");
+  serving.Seconds("--max-connection-seconds", options.max_connection_seconds, 0,
+                  "Age at which clients are asked to connect anew; 0 is never");
 
   Group security(app, "Security");
   security.Add("--tls-cert", options.tls_cert, "FILE", "The server's certificate chain, in PEM");

@@ -14,25 +14,22 @@ Gate::Gate(int64_t limit, const char* things, const char* flag)
       refusal_(absl::ResourceExhaustedError(
           absl::StrCat("too many ", things, " (", flag, " is ", limit, "); try again later"))) {}
 
-Gate::Pass Gate::TryEnter(int64_t amount) {
-  int64_t inside = inside_;
-  while (inside == 0 || inside + amount <= limit_) {
-    if (inside_.compare_exchange_weak(inside, inside + amount)) return Pass(this, {amount});
-  }
-  return nullptr;
-}
-
 absl::StatusOr<Gate::Pass> Gate::Enter(int64_t amount) {
-  if (Pass pass = TryEnter(amount)) return pass;
-  return refusal_;
+  Pass pass;
+  SN_RETURN_IF_ERROR(Raise(pass, amount));
+  return pass;
 }
 
-absl::StatusOr<Gate::Pass> Gate::Wait(absl::FunctionRef<absl::Status()> interrupt) {
-  while (true) {
-    if (Pass pass = TryEnter(1)) return pass;
-    SN_RETURN_IF_ERROR(interrupt());
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
+absl::Status Gate::Raise(Pass& pass, int64_t amount) {
+  const int64_t held = pass ? pass.get_deleter().amount : 0;
+  if (amount <= held) return absl::OkStatus();
+  int64_t inside = inside_;
+  do {
+    if (inside != held && inside - held + amount > limit_) return refusal_;
+  } while (!inside_.compare_exchange_weak(inside, inside - held + amount));
+  if (!pass) pass.reset(this);
+  pass.get_deleter().amount = amount;
+  return absl::OkStatus();
 }
 
 StallWatch::StallWatch(double seconds) : seconds_(seconds) {

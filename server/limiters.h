@@ -23,20 +23,18 @@ class Gate {
  public:
   using Pass = std::unique_ptr<Gate, Leave>;
 
-  explicit Gate(int64_t limit) : limit_(limit) {}
   // The refusal is "too many `things` (`flag` is `limit`)".
   Gate(int64_t limit, const char* things, const char* flag);
 
   // A call that is alone is admitted whatever its amount.
   absl::StatusOr<Pass> Enter(int64_t amount = 1);
-  // Waits for room instead of refusing, until `interrupt` gives an error.
-  absl::StatusOr<Pass> Wait(absl::FunctionRef<absl::Status()> interrupt);
+  // Raises the amount of a pass, which may be null, to at least `amount`. A refusal leaves it as it
+  // was.
+  absl::Status Raise(Pass& pass, int64_t amount);
 
  private:
-  Pass TryEnter(int64_t amount);
-
   const int64_t limit_;
-  const absl::Status refusal_ = absl::ResourceExhaustedError("try again later");
+  const absl::Status refusal_;
   std::atomic<int64_t> inside_ = 0;
 };
 

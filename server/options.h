@@ -10,11 +10,23 @@ namespace simplexnet {
 // $XDG_CACHE_HOME/simplexnet, or ~/.cache/simplexnet.
 std::string DefaultCacheDir();
 
+class Store;
+
+// Stores that take the place of those in the cache folder: all, or none.
+struct RemoteStores {
+  Store* networks = nullptr;
+  Store* samples = nullptr;
+  Store* pending_builds = nullptr;
+};
+
 // Each field is the server's flag of the same name; `simplexnet-server --help` describes them.
 // The defaults suit a server inside another program, which opens no socket.
 struct ServerOptions {
   std::string listen, health_listen;
   double drain_seconds = 20;
+  double max_connection_seconds = 60;
+  // Whether detached builds outlive the server. Not a flag: it is off for a private server.
+  bool resume_builds = false;
 
   std::string tls_cert, tls_key, tls_client_ca, token_file;
   bool allow_anonymous = false;

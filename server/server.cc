@@ -1,16 +1,21 @@
 #include "server/server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/resource_quota.h>
+#include <oneapi/tbb/global_control.h>
 
 #include <algorithm>
 #include <climits>
+#include <future>
 #include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "core/status_macros.h"
+#include "proto/keepalive.h"
+#include "server/cores.h"
 #include "server/registry.h"
 #include "server/rpc/address.h"
 #include "server/rpc/calls.h"
@@ -23,13 +28,17 @@ namespace {
 constexpr char kServiceName[] = "simplexnet.v1.NetworkService";
 // Threads beyond those of the limited kinds of call, for Evaluate and the other short ones.
 constexpr int kShortCallThreads = 1024;
+// A server that drains answers health checks for this long. Then it sends its clients away, which
+// makes them resolve its name again while most of their time for retries is left.
+constexpr double kSecondsOfNotice = 2;
+// For the statuses of calls that were stopped, and replies that are already written, to go out.
+constexpr double kSecondsToFlush = 0.2;
 
 absl::StatusOr<std::string> ReadFile(const char* flag, const std::string& path) {
-  const auto file = FileSystem::Posix().Open(path);
-  std::string text(file.ok() ? (*file)->size() : 0, '\0');
-  const absl::Status status = file.ok() ? (*file)->Read(0, text) : file.status();
-  if (!status.ok()) return absl::InvalidArgumentError(absl::StrCat(flag, ": ", status.message()));
-  if (text.empty()) return absl::InvalidArgumentError(absl::StrCat(flag, ": ", path, " is empty"));
+  absl::StatusOr<std::string> text = ReadAll(FileSystem::Posix().Open(path));
+  if (!text.ok())
+    return absl::InvalidArgumentError(absl::StrCat(flag, ": ", text.status().message()));
+  if (text->empty()) return absl::InvalidArgumentError(absl::StrCat(flag, ": ", path, " is empty"));
   return text;
 }
 
@@ -70,9 +79,16 @@ void Tune(const ServerOptions& options, grpc::ServerBuilder& builder) {
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 64);
   // Pings find callers that vanished, whose builds can then stop.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 60'000);
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 600'000);
+  for (const char* timeout : kPingTimeouts) builder.AddChannelArgument(timeout, 600'000);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  // A client looks for new replicas only when a connection ends. Its running calls go on.
+  if (options.max_connection_seconds > 0 && !options.listen.empty()) {
+    builder.AddChannelArgument(
+        GRPC_ARG_MAX_CONNECTION_AGE_MS,
+        static_cast<int>(std::clamp<double>(1000 * options.max_connection_seconds, 1, INT_MAX)));
+  }
 }
 
 // A gRPC server with the standard health service.
@@ -102,9 +118,20 @@ class Listener {
     if (server_ && server_->GetHealthCheckService()) server_->GetHealthCheckService()->Shutdown();
   }
 
-  // The pause lets replies that are already written go out.
+  // Stops listening, and tells clients to start no more calls on their connections.
+  void Close() {
+    if (server_ && !closed_.valid()) {
+      closed_ = std::async(std::launch::async, [this] { server_->Shutdown(); });
+    }
+  }
+
+  // Ends the connections that are left, and waits for their calls.
   void Stop() {
-    if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+    Close();
+    while (closed_.valid() && closed_.wait_for(std::chrono::duration<double>(kSecondsToFlush)) !=
+                                  std::future_status::ready) {
+      grpc_server_cancel_all_calls(server_->c_server());
+    }
   }
 
   grpc::Server& server() const { return *server_; }
@@ -113,28 +140,30 @@ class Listener {
  private:
   std::unique_ptr<grpc::Server> server_;
   std::string address_;
+  std::future<void> closed_;
 };
 
 }  // namespace
 
 struct Server::Parts {
-  Parts(const ServerOptions& options, Access access, Observer& observer, Store* remote_store,
-        Store* remote_samples)
+  Parts(const ServerOptions& options, Access access, Observer& observer, const RemoteStores& remote)
       : drain_seconds(options.drain_seconds),
-        registry(options, FileSystem::Posix(), remote_store, observer, remote_samples),
-        calls(options, std::move(access), observer),
-        service(MakeService(options, registry, calls)) {}
+        registry(options, FileSystem::Posix(), remote, observer),
+        calls(options, std::move(access), observer) {}
 
   const double drain_seconds;
+  // oneTBB counts the cores that it may run on, but knows of no quota.
+  const tbb::global_control parallelism{tbb::global_control::max_allowed_parallelism,
+                                        static_cast<size_t>(UsableCores())};
   Registry registry;
   Calls calls;
-  const std::unique_ptr<grpc::Service> service;
+  std::unique_ptr<grpc::Service> service;
   Listener main, health;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& given,
-                                                      Observer* observer, Store* remote_store,
-                                                      Store* remote_samples) {
+                                                      Observer* observer,
+                                                      const RemoteStores& remote) {
   static Observer silent;
   ServerOptions options = given;
   if (options.cache_dir.empty()) options.cache_dir = DefaultCacheDir();
@@ -143,10 +172,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& given
   if (!options.listen.empty()) SN_RETURN_IF_ERROR(CheckExposure(options.listen, options));
   SN_ASSIGN_OR_RETURN(Access access, ReadAccess(options));
   SN_ASSIGN_OR_RETURN(auto credentials, Credentials(options));
-  auto parts =
-      std::make_unique<Parts>(options, std::move(access), observer != nullptr ? *observer : silent,
-                              remote_store, remote_samples);
+  auto parts = std::make_unique<Parts>(options, std::move(access),
+                                       observer != nullptr ? *observer : silent, remote);
   SN_RETURN_IF_ERROR(parts->registry.Prepare());
+  parts->service = MakeService(options, parts->registry, parts->calls);
 
   if (!options.listen.empty()) grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
@@ -191,11 +220,14 @@ void Server::Stop(double drain_seconds) {
     const ServerStats now = stats();
     return now.running_calls + now.queued_builds + now.running_builds > 0;
   };
-  const double deadline = SteadySeconds() + drain_seconds;
-  while (SteadySeconds() < deadline && busy()) {
+  const double start = SteadySeconds();
+  while (SteadySeconds() < start + drain_seconds && busy()) {
+    if (SteadySeconds() > start + kSecondsOfNotice) parts_->main.Close();
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
+  parts_->calls.Stop();
   parts_->registry.builds().Close();
+  parts_->health.Close();
   parts_->main.Stop();
   parts_->health.Stop();
 }

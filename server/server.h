@@ -13,18 +13,14 @@ class Channel;
 
 namespace simplexnet {
 
-class Store;
-
 // A running NetworkService. Thread-safe.
 class Server {
  public:
   // With no address to listen on, it opens no socket and is reached through InProcessChannel.
-  // Networks are kept in `remote_store` and samples in `remote_samples`, or else in the cache
-  // folder. The pointers must outlive the server.
+  // The observer and the stores must outlive the server.
   static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options,
                                                        Observer* observer = nullptr,
-                                                       Store* remote_store = nullptr,
-                                                       Store* remote_samples = nullptr);
+                                                       const RemoteStores& remote = {});
 
   // Stops at once, unless Shutdown has been called.
   ~Server();

@@ -57,8 +57,8 @@ absl::Status Refusal(absl::StatusCode code, const Tolerance& tolerance,
 
 absl::StatusOr<Downloads::Download> DownloadWithinTolerance(
     Registry& registry, const Id& id, const ExportOptions& options,
-    absl::FunctionRef<absl::Status(Registry::Order)> build, Downloads::Interrupt interrupt) {
-  SN_ASSIGN_OR_RETURN(Downloads::Download download, registry.Download(id, options, interrupt));
+    absl::FunctionRef<absl::Status(Registry::Order)> build) {
+  SN_ASSIGN_OR_RETURN(Downloads::Download download, registry.Download(id, options));
   const Downloads::Manifest first = download.manifest;
   if (options.as_built || first.tolerance_use.total <= 1) return download;
 
@@ -78,7 +78,7 @@ absl::StatusOr<Downloads::Download> DownloadWithinTolerance(
           "download that as built",
           share));
     }
-    SN_ASSIGN_OR_RETURN(const Registry::Order order, registry.Check(Tightened(problem, share)));
+    SN_ASSIGN_OR_RETURN(const Registry::Order order, registry.Recheck(Tightened(problem, share)));
     SN_ASSIGN_OR_RETURN(const RecordHandle stored, registry.FindStored(order.id));
     if (!stored || registry.builds().UnderWay(order.id)) {
       if (const absl::Status status = build(order); !status.ok()) {
@@ -88,7 +88,7 @@ absl::StatusOr<Downloads::Download> DownloadWithinTolerance(
                                             : status.code());
       }
     }
-    absl::StatusOr<Downloads::Download> roomy = registry.Download(order.id, options, interrupt);
+    absl::StatusOr<Downloads::Download> roomy = registry.Download(order.id, options);
     if (absl::IsFailedPrecondition(roomy.status())) {
       return refuse(absl::StrCat("with room for its rounding, ", roomy.status().message()));
     }

@@ -11,6 +11,6 @@ namespace simplexnet {
 // FailedPrecondition, with the bound that can be had, if no room is enough.
 absl::StatusOr<Downloads::Download> DownloadWithinTolerance(
     Registry& registry, const Id& id, const ExportOptions& options,
-    absl::FunctionRef<absl::Status(Registry::Order)> build, Downloads::Interrupt interrupt);
+    absl::FunctionRef<absl::Status(Registry::Order)> build);
 
 }  // namespace simplexnet

@@ -32,7 +32,8 @@ absl::Status CannotRun(int error) {
   return absl::InternalError(absl::StrCat("cannot run the command: ", std::strerror(error)));
 }
 
-absl::StatusOr<pid_t> Spawn(std::string command, int input, int output) {
+// Starts it in the process group `group`, or for 0 in a new one.
+absl::StatusOr<pid_t> Spawn(std::string command, int input, int output, pid_t group) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -45,7 +46,9 @@ absl::StatusOr<pid_t> Spawn(std::string command, int input, int output) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigaddset(&signals, SIGPIPE);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setpgroup(&attributes, group);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
   std::string shell = "/bin/sh", flag = "-c";
   const std::array<char*, 4> words = {shell.data(), flag.data(), command.data(), nullptr};
@@ -57,11 +60,72 @@ absl::StatusOr<pid_t> Spawn(std::string command, int input, int output) {
   return child;
 }
 
-absl::StatusOr<std::string> Drain(const Program& program, int pipe, size_t most_bytes) {
+// A command with all that it starts, which ends when this object does. The group's leader only
+// waits for a pipe from this program to close, so the group also ends if this program is killed.
+class ProcessGroup {
+ public:
+  explicit ProcessGroup(const Program& program) : program_(program) {}
+  ProcessGroup(const ProcessGroup&) = delete;
+  ProcessGroup& operator=(const ProcessGroup&) = delete;
+
+  ~ProcessGroup() {
+    if (command_ != 0) {
+      kill(-leader_, SIGTERM);
+      std::this_thread::sleep_for(kTimeToCleanUp);
+      kill(command_, SIGKILL);  // It may have left the group.
+      waitpid(command_, nullptr, 0);
+    }
+    if (leader_ != 0) {
+      kill(-leader_, SIGKILL);
+      waitpid(leader_, nullptr, 0);
+    }
+    close(lifeline_);
+  }
+
+  absl::Status Start(int input, int output) {
+    std::array<int, 2> ends;
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) return CannotRun(errno);
+    const absl::Cleanup close_end = [&] { close(ends[0]); };
+    lifeline_ = ends[1];
+    SN_ASSIGN_OR_RETURN(leader_,
+                        Spawn("trap '' TERM HUP; read _; kill -KILL 0", ends[0], STDERR_FILENO, 0));
+    SN_ASSIGN_OR_RETURN(command_, Spawn(program_.command, input, output, leader_));
+    return absl::OkStatus();
+  }
+
+  // An error if there is no use in waiting for the command.
+  absl::Status Check() const {
+    siginfo_t stop = {};
+    waitid(P_PID, leader_, &stop, WSTOPPED | WNOHANG);
+    if (stop.si_status != SIGTTIN && stop.si_status != SIGTTOU) return program_.interrupt();
+    return Invalid(
+        "the command tried to use the terminal, as for a password; it must run without one");
+  }
+
+  // The command's wait status.
+  absl::StatusOr<int> Wait() {
+    int ending = 0;
+    while (waitpid(command_, &ending, WNOHANG) == 0) {
+      SN_RETURN_IF_ERROR(Check());
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    command_ = 0;
+    return ending;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds kTimeToCleanUp{200};  // From SIGTERM to SIGKILL.
+
+  const Program& program_;
+  pid_t leader_ = 0, command_ = 0;
+  int lifeline_ = -1;
+};
+
+absl::StatusOr<std::string> Drain(const ProcessGroup& group, int pipe, size_t most_bytes) {
   std::string text;
   std::array<char, 1 << 16> buffer;
   while (text.size() <= most_bytes) {
-    SN_RETURN_IF_ERROR(program.interrupt());
+    SN_RETURN_IF_ERROR(group.Check());
     pollfd source = {pipe, POLLIN};
     if (poll(&source, 1, kPollMilliseconds) <= 0) continue;
     const ssize_t count = read(pipe, buffer.data(), buffer.size());
@@ -81,22 +145,18 @@ absl::StatusOr<std::string> Run(const Program& program, const std::string& input
     return CannotRun(errno);
   }
   const absl::Cleanup close_pipe = [&] { close(ends[0]); };
-  const absl::StatusOr<pid_t> child = Spawn(program.command, file, ends[1]);
+  ProcessGroup group(program);
+  const absl::Status started = group.Start(file, ends[1]);
   close(ends[1]);
-  SN_RETURN_IF_ERROR(child.status());
+  SN_RETURN_IF_ERROR(started);
 
-  absl::StatusOr<std::string> output = Drain(program, ends[0], rows * kBytesPerRow + kSpareBytes);
-  int ending = 0;
-  while (output.ok() && waitpid(*child, &ending, WNOHANG) == 0) {
-    if (const absl::Status stop = program.interrupt(); !stop.ok()) output = stop;
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
-  }
-  if (!output.ok()) kill(*child, SIGTERM);
-  if (!output.ok() || ending == 0) return output;
+  SN_ASSIGN_OR_RETURN(std::string output, Drain(group, ends[0], rows * kBytesPerRow + kSpareBytes));
+  SN_ASSIGN_OR_RETURN(const int ending, group.Wait());
+  if (ending == 0) return output;
   return absl::AbortedError(absl::StrCat(
       WIFEXITED(ending) ? absl::StrCat("the command exited with status ", WEXITSTATUS(ending))
                         : absl::StrCat("the command was ended by signal ", WTERMSIG(ending)),
-      " after ", std::ranges::count(*output, '\n'), " lines, on ", rows, " points that start with ",
+      " after ", std::ranges::count(output, '\n'), " lines, on ", rows, " points that start with ",
       input.substr(0, input.find('\n'))));
 }
 

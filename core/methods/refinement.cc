@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kBatch = 8192;     // Large enough to share out, small enough to stay in cache.
 constexpr double kMostIds = 4.0e9;  // What SimplexId can count, less room for one closure.
 
+}  // namespace
+
 // The peak of a build: the mesh with its neighbours, a range per simplex and output, and what
 // vertices and tables add. A fine mesh has n! simplices per vertex.
 double BytesPerSimplex(int inputs, int outputs) {
@@ -19,8 +21,6 @@ double BytesPerSimplex(int inputs, int outputs) {
   return 8.0 * (inputs + 2 + outputs) +
          kVerticesPerSimplex[inputs - 1] * 8 * (inputs + 4 * outputs);
 }
-
-}  // namespace
 
 double MostSimplices(int inputs, int outputs, const Limits& limits) {
   return std::min({kMostIds, static_cast<double>(limits.max_simplices),

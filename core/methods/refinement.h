@@ -14,6 +14,9 @@ namespace simplexnet {
 // Refuses a mesh of this size if it passes a limit. Outputs count because values take memory.
 absl::Status CheckSize(double simplices, int inputs, int outputs, const Limits& limits);
 
+// What the limit on memory counts for each simplex.
+double BytesPerSimplex(int inputs, int outputs);
+
 // The largest mesh that CheckSize accepts.
 double MostSimplices(int inputs, int outputs, const Limits& limits);
 

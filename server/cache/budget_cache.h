@@ -14,6 +14,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "core/status_macros.h"
+#include "server/this_work.h"
 
 namespace simplexnet {
 
@@ -44,13 +46,17 @@ class BudgetCache {
     return found == index_.end() || !found->second->value ? nullptr : Use(found->second, evicted);
   }
 
-  // Only one caller at a time loads a key. The others wait, and try themselves if it fails.
+  // Only one caller at a time loads a key. The others wait until their work is interrupted, and try
+  // themselves if it fails.
   absl::StatusOr<Handle> FindOrLoad(const std::string& key, Loader load) {
     Slots evicted;
     std::unique_lock lock(mutex_);
     for (auto found = index_.find(key); found != index_.end(); found = index_.find(key)) {
       if (found->second->value) return Use(found->second, evicted);
-      loaded_.wait(lock);
+      loaded_.wait_for(lock, std::chrono::duration<double>(this_work::kSecondsBetweenPolls));
+      lock.unlock();
+      SN_RETURN_IF_ERROR(this_work::Interrupted());
+      lock.lock();
     }
     ++stats_.misses;
     const auto slot = slots_.insert(slots_.end(), Slot{key});

@@ -1,7 +1,6 @@
 #include "server/cache/catalog.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "absl/strings/str_cat.h"
 #include "core/build/prove_again.h"
@@ -101,11 +100,11 @@ absl::StatusOr<RecordHandle> Catalog::Find(const Id& id, Freshness freshness) {
   return RecordHandle(std::move(resident), record);
 }
 
-absl::StatusOr<RecordHead> Catalog::Describe(const Id& id, bool for_listing) {
-  SN_ASSIGN_OR_RETURN(RecordHead head, FindHead(id));
+absl::StatusOr<RecordHead> Catalog::Describe(const Id& id, const Store::Entry* listed) {
+  SN_ASSIGN_OR_RETURN(RecordHead head, FindHead(id, listed));
   const NetworkSummary& summary = head.summary;
   if (!IsOutdated(summary.problem, summary.certificate) ||
-      (for_listing && summary.simplex_count > kMostSimplicesToProveInListing)) {
+      (listed != nullptr && summary.simplex_count > kMostSimplicesToProveInListing)) {
     return head;
   }
   const absl::StatusOr<RecordHandle> record = Find(id);
@@ -113,7 +112,10 @@ absl::StatusOr<RecordHead> Catalog::Describe(const Id& id, bool for_listing) {
   return RecordHead{Summarize((*record)->network), (*record)->origin};
 }
 
-absl::StatusOr<RecordHead> Catalog::FindHead(const Id& id) {
+absl::StatusOr<RecordHead> Catalog::FindHead(const Id& id, const Store::Entry* listed) {
+  if (listed != nullptr && !listed->head.empty()) {
+    if (absl::StatusOr<RecordHead> head = ReadRecordHead(*listed); head.ok()) return head;
+  }
   absl::StatusOr<RecordHead> head = ReadHead(id, store_);
   if (absl::IsDataLoss(head.status())) {
     if (const Memory::Handle resident = memory_.Find(id.text())) resident->modified = -1;
@@ -154,15 +156,12 @@ absl::Status Catalog::Delete(const Id& id) {
   return Named(id, status);
 }
 
-absl::StatusOr<std::vector<Id>> Catalog::List(const IdRange& range) {
-  SN_ASSIGN_OR_RETURN(std::vector<Store::Entry> entries, store_.List(range));
-  std::vector<Id> ids;
-  ids.reserve(entries.size());
-  for (Store::Entry& entry : entries) ids.push_back(std::move(entry.id));
-  return ids;
-}
-
 absl::StatusOr<Catalog::Memory::Handle> Catalog::Load(const Id& id, Memory::Charge charge) {
+  // Only a shutdown stops it, or a network would never load for callers with short deadlines.
+  const this_work::Scope scope([&outer = this_work::interrupt()] {
+    const absl::Status status = Poll(outer);
+    return status == ShuttingDown() ? status : absl::OkStatus();
+  });
   if (copies_ != nullptr) {
     absl::Status status = AskStore(id).status();
     if (absl::IsNotFound(status)) return status;
@@ -194,17 +193,17 @@ absl::StatusOr<Record> Catalog::Read(const Id& id, Store& store, Memory::Charge 
           absl::StrCat("the networks that running calls use fill --max-cache-memory (",
                        memory_budget_, " bytes); try again later"));
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    SN_RETURN_IF_ERROR(this_work::Sleep(0.005));
   }
   return ReadRecord(id, **file);
 }
 
 void Catalog::Renew(Record& record) {
   if (!record.outdated()) return;
-  const auto in_time = [deadline = SteadySeconds() + proof_seconds_] {
-    return SteadySeconds() < deadline ? absl::OkStatus() : absl::DeadlineExceededError("");
-  };
-  ProveAgain(record.network, {.threads = proof_threads_, .interrupt = in_time}).IgnoreError();
+  ProveAgain(record.network, {.threads = proof_threads_,
+                              .interrupt = this_work::WithinBuildTime(this_work::interrupt(),
+                                                                      proof_seconds_, "proof")})
+      .IgnoreError();
   // A network that was deleted meanwhile must not come back.
   if (record.outdated() || !store_.Stat(record.origin.id).ok()) return;
   const absl::StatusOr<int64_t> size = WriteRecord(record, quota_);

@@ -30,14 +30,16 @@ class Catalog {
   Catalog(const ServerOptions& options, Store& store, Store* copies, Observer& observer);
 
   absl::StatusOr<RecordHandle> Find(const Id& id, Freshness freshness = Freshness::kRecent);
-  // It loads only an outdated network, and for a listing only a small one.
-  absl::StatusOr<RecordHead> Describe(const Id& id, bool for_listing = false);
+  // It loads only an outdated network, and for an entry of a listing only a small one.
+  absl::StatusOr<RecordHead> Describe(const Id& id, const Store::Entry* listed = nullptr);
   absl::Status CheckExists(const Id& id);
 
   // Stores a network durably.
   absl::StatusOr<RecordHandle> Add(Record record);
   absl::Status Delete(const Id& id);
-  absl::StatusOr<std::vector<Id>> List(const IdRange& range);
+  absl::StatusOr<std::vector<Store::Entry>> List(const IdRange& range, bool with_heads) {
+    return with_heads ? store_.ListWithHeads(range) : store_.List(range);
+  }
 
   CacheStats stats() const { return memory_.stats(); }
 
@@ -51,7 +53,7 @@ class Catalog {
   };
   using Memory = BudgetCache<Resident>;
 
-  absl::StatusOr<RecordHead> FindHead(const Id& id);
+  absl::StatusOr<RecordHead> FindHead(const Id& id, const Store::Entry* listed);
   absl::StatusOr<Memory::Handle> Load(const Id& id, Memory::Charge charge);
   absl::StatusOr<Record> Read(const Id& id, Store& store, Memory::Charge charge) const;
   // Proves an outdated record again, and keeps a proof that succeeds in the store.

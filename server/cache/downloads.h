@@ -1,64 +1,88 @@
 #pragma once
 
-#include <functional>
+#include <atomic>
 #include <memory>
-#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/export/export.h"
 #include "server/cache/budget_cache.h"
 #include "server/cache/catalog.h"
-#include "server/limiters.h"
+#include "server/pool.h"
 
 namespace simplexnet {
 
-// Exported files. A file's hash goes out before its bytes, so the first download makes a whole pass
-// over it. That pass leaves a scratch file, from which downloads run without holding the network.
-// If there is no room for one, they make the bytes again. Thread-safe.
+// Exported files. The first whole pass over a file gives its size and hash, and leaves a scratch
+// file, from which later downloads run without holding the network. If there is no room for one,
+// they make the bytes again. Thread-safe.
 class Downloads {
  public:
+  // What is known of a file before its bytes are made.
   struct Manifest {
     Id source;
-    int64_t size = 0;
-    std::string sha256;
     std::vector<double> forward_error_bounds;
     ToleranceUse tolerance_use;
   };
 
+  struct Digest {
+    int64_t size = 0;
+    std::string sha256;
+  };
+
   struct Download {
     Manifest manifest;
-    // Fills the buffer with the bytes from an offset, which must exist. Each call after the first
-    // goes on where the one before ended.
-    std::function<absl::Status(int64_t offset, std::span<char>)> read;
+    ExportOptions options;
+    std::shared_ptr<const Export> file;  // Null until it is needed.
   };
 
-  using Interrupt = absl::FunctionRef<absl::Status()>;
+  // Takes a file as it is sent. An error ends the download.
+  class Receiver {
+   public:
+    virtual ~Receiver() = default;
+    // Before any bytes. If `digest` is null, it comes to End after them.
+    virtual absl::Status Begin(const Digest* digest) = 0;
+    // It may change `bytes`.
+    virtual absl::Status Take(std::string& bytes) = 0;
+    virtual absl::Status End(const Digest& digest) = 0;
+  };
 
-  Downloads(Catalog& catalog, FileSystem& files, std::string scratch_folder, int64_t budget);
+  // Making a file takes turns on `cores`.
+  Downloads(Catalog& catalog, Pool& cores, FileSystem& files, std::string scratch_folder,
+            int64_t budget);
 
-  absl::StatusOr<Download> Start(const Id& id, const ExportOptions& options, Interrupt interrupt);
-  void Forget(const Id& id) { cache_.ErasePrefix(id.text()); }
+  absl::StatusOr<Download> Start(const Id& id, const ExportOptions& options);
+  // Sends the bytes from `offset` on. With `digest_last`, they may go out during the first pass.
+  absl::Status Send(Download& download, int64_t offset, bool digest_last, Receiver& receiver);
+  void Forget(const Id& id);
 
-  CacheStats stats() const { return cache_.stats(); }
+  CacheStats stats() const { return passes_.stats(); }
 
  private:
-  struct Prepared {
-    Manifest manifest;
-    std::unique_ptr<File> scratch;  // May be null.
+  struct Pass {
+    Digest digest;
+    std::shared_ptr<File> scratch;  // May be null.
   };
-  using Cache = BudgetCache<Prepared>;
+  using Manifests = BudgetCache<Manifest>;
+  using Passes = BudgetCache<Pass>;
 
-  absl::StatusOr<Cache::Handle> Prepare(const Id& id, const Export& file, Cache::Charge charge,
-                                        Interrupt interrupt);
+  absl::Status Create(Download& download);
+  // `receiver` may be null.
+  absl::StatusOr<Passes::Handle> MakePass(Download& download, Passes::Charge charge,
+                                          Receiver* receiver);
+  absl::Status SendFirstPass(Download& download, Receiver& receiver);
+  void ChargeFor(const Pass& pass, Passes::Charge charge) const;
 
   Catalog& catalog_;
+  Pool& cores_;
   FileSystem& files_;
   const std::string scratch_folder_;
   const int64_t budget_;
-  Cache cache_;
-  // Starting an export takes memory in proportion to the network, so large ones take turns.
-  Gate large_exports_{2};
+  Manifests manifests_{1 << 20};
+  Passes passes_;
+  std::atomic<int64_t> first_passes_ = 0;
+  // Starting an export takes memory in proportion to the network, so few large ones start at once.
+  Pool large_exports_{2};
 };
 
 }  // namespace simplexnet

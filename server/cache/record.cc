@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "core/status_macros.h"
+#include "server/this_work.h"
 
 namespace simplexnet {
 namespace {
@@ -31,6 +32,7 @@ absl::StatusOr<Result> Read(const Id& id, Blob& file,
                             absl::StatusOr<Stored> (*read)(ByteSource, uint64_t), Part part) {
   int64_t offset = 0;
   const auto source = [&](std::span<char> bytes) {
+    SN_RETURN_IF_ERROR(this_work::Interrupted());
     return file.Read(std::exchange(offset, offset + bytes.size()), bytes);
   };
   absl::StatusOr<Stored> stored = read(source, file.size());
@@ -45,14 +47,33 @@ absl::StatusOr<Result> Read(const Id& id, Blob& file,
   return Result{std::move(part(*stored)), *std::move(origin)};
 }
 
+// A file of which only the head can be read.
+class ListedFile final : public Blob {
+ public:
+  explicit ListedFile(const Store::Entry& entry) : entry_(entry) {}
+
+  int64_t size() const override { return entry_.size; }
+  absl::Status Read(int64_t offset, std::span<char> bytes) override {
+    if (offset + bytes.size() > entry_.head.size())
+      return absl::DataLossError("its head is cut short");
+    entry_.head.copy(bytes.data(), bytes.size(), offset);
+    return absl::OkStatus();
+  }
+
+ private:
+  const Store::Entry& entry_;
+};
+
 }  // namespace
 
 absl::StatusOr<int64_t> WriteRecord(const Record& record, Quota& quota) {
   const std::string note = Note(record.origin);
   const int64_t size = SerializedSize(record.network, note);
   SN_RETURN_IF_ERROR(quota.Put(record.origin.id, size, [&](File& file) {
-    return WriteNetwork(record.network, note,
-                        [&](std::string_view bytes) { return file.Append(bytes); });
+    return WriteNetwork(record.network, note, [&](std::string_view bytes) {
+      SN_RETURN_IF_ERROR(this_work::Interrupted());
+      return file.Append(bytes);
+    });
   }));
   return size;
 }
@@ -65,6 +86,11 @@ absl::StatusOr<Record> ReadRecord(const Id& id, Blob& file) {
 absl::StatusOr<RecordHead> ReadRecordHead(const Id& id, Blob& file) {
   return Read<RecordHead, NetworkSummary>(id, file, ReadSummary,
                                           [](NetworkSummary& s) -> NetworkSummary& { return s; });
+}
+
+absl::StatusOr<RecordHead> ReadRecordHead(const Store::Entry& entry) {
+  ListedFile file(entry);
+  return ReadRecordHead(entry.id, file);
 }
 
 }  // namespace simplexnet

@@ -34,8 +34,10 @@ struct RecordHead {
 // Returns the bytes stored.
 absl::StatusOr<int64_t> WriteRecord(const Record& record, Quota& quota);
 
-// Both give DataLoss if the file is damaged or belongs to another id.
+// These give DataLoss if the file is damaged or belongs to another id.
 absl::StatusOr<Record> ReadRecord(const Id& id, Blob& file);
 absl::StatusOr<RecordHead> ReadRecordHead(const Id& id, Blob& file);
+// From the head that came with a listing.
+absl::StatusOr<RecordHead> ReadRecordHead(const Store::Entry& entry);
 
 }  // namespace simplexnet

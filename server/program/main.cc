@@ -10,11 +10,11 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <thread>
 
 #include "absl/synchronization/mutex.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
+#include "server/cores.h"
 #include "server/program/command_line.h"
 #include "server/program/health_check.h"
 #include "server/program/telemetry.h"
@@ -45,7 +45,7 @@ void PrepareProcess() {
 #ifdef M_ARENA_MAX
   // glibc spreads the threads of calls over 8 heaps a core, and each heap keeps its own peak.
   if (std::getenv("MALLOC_ARENA_MAX") == nullptr) {
-    mallopt(M_ARENA_MAX, static_cast<int>(std::thread::hardware_concurrency()));
+    mallopt(M_ARENA_MAX, UsableCores());
   }
 #endif
   // Never undone: after a write has blocked, gRPC 1.51 takes 10 seconds to shut itself down.
@@ -81,21 +81,18 @@ absl::Status Serve(CommandLine line, const Log& log) {
   Metrics metrics;
   Telemetry telemetry(log, metrics);
 
-  std::unique_ptr<Store> remote, remote_samples;
+  auto remote = std::make_shared<const RemoteStores>();
   if (!line.s3.url.empty()) {
     if (line.server.cache_dir.empty()) line.server.cache_dir = DefaultCacheDir();
-    SN_ASSIGN_OR_RETURN(remote, MakeS3Store(line.s3, line.server.cache_dir + "/tmp"));
-    line.s3.url += "/samples";
-    SN_ASSIGN_OR_RETURN(remote_samples, MakeS3Store(line.s3, line.server.cache_dir + "/tmp"));
+    SN_ASSIGN_OR_RETURN(remote, MakeS3Stores(line.s3, line.server.cache_dir + "/tmp"));
     // A wrong key or bucket stops the start. An outage does not, since local copies still serve.
-    const absl::Status probe = remote->List({.limit = 1}).status();
+    const absl::Status probe = remote->networks->List({.limit = 1}).status();
     if (!absl::IsUnavailable(probe)) SN_RETURN_IF_ERROR(probe);
     if (!probe.ok()) telemetry.StoreFault(probe);
   }
 
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  SN_ASSIGN_OR_RETURN(const auto server,
-                      Server::Start(line.server, &telemetry, remote.get(), remote_samples.get()));
+  SN_ASSIGN_OR_RETURN(const auto server, Server::Start(line.server, &telemetry, *remote));
   std::shared_ptr<void> endpoint;
   if (!line.metrics_listen.empty()) {
     SN_ASSIGN_OR_RETURN(endpoint,
@@ -105,7 +102,8 @@ absl::Status Serve(CommandLine line, const Log& log) {
             {{"version", SIMPLEXNET_VERSION},
              {"address", server->address()},
              {"health", server->health_address()},
-             {"metrics", line.metrics_listen}});
+             {"metrics", line.metrics_listen},
+             {"cores", 1.0 * UsableCores()}});
   std::printf("listening on %s\n", Printable(server->address()).c_str());
   std::fflush(stdout);
 

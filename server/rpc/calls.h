@@ -3,6 +3,7 @@
 #include <grpcpp/server_context.h>
 
 #include <atomic>
+#include <mutex>
 #include <optional>
 #include <string_view>
 
@@ -13,10 +14,12 @@
 #include "server/options.h"
 #include "server/rpc/access.h"
 #include "server/rpc/messages.h"
+#include "server/this_work.h"
 
 namespace simplexnet {
 
-// What every call goes through: admission, accounting, and the mapping of its status. Thread-safe.
+// What every call goes through: admission, its interrupt, accounting, and the mapping of its
+// status. Thread-safe.
 class Calls {
  public:
   Calls(const ServerOptions& options, Access access, Observer& observer)
@@ -29,6 +32,8 @@ class Calls {
                       absl::FunctionRef<absl::Status()> handler) {
     const double start = SteadySeconds();
     ++running_;
+    Caller caller(context);
+    const this_work::Scope scope([&] { return stopped_ ? ShuttingDown() : caller.Check(); });
     absl::Status status = Admit(context, needed);
     try {
       if (status.ok()) status = handler();
@@ -62,13 +67,14 @@ class Calls {
     return CallerLeft(context);
   }
 
-  static absl::Status Interrupted(const grpc::ServerContext& context) {
+  // After a Read that failed: an error, unless the caller just has no more to send.
+  static absl::Status EndOfRequests(const grpc::ServerContext& context) {
     return context.IsCancelled() ? CallerLeft(context) : absl::OkStatus();
   }
 
   // Whether Handle would let this caller in for `needed`.
   absl::Status Admit(const grpc::ServerContext& context, Right needed) const {
-    if (refusing_) return absl::UnavailableError("the server is shutting down");
+    if (refusing_) return ShuttingDown();
     if (access_.open()) return absl::OkStatus();
     const auto& metadata = context.client_metadata();
     const auto found = metadata.find("authorization");
@@ -77,9 +83,35 @@ class Calls {
   }
 
   void RefuseNew() { refusing_ = true; }
+  // Interrupts the work of every call.
+  void Stop() { stopped_ = true; }
   int running() const { return running_; }
 
  private:
+  // Tells any thread whether a call's caller has left.
+  class Caller {
+   public:
+    explicit Caller(const grpc::ServerContext& context) : context_(context) {}
+
+    absl::Status Check() {
+      if (const double now = SteadySeconds(); !left_ && now >= next_look_) {
+        const std::lock_guard lock(mutex_);  // A context is for one thread at a time.
+        if (context_.IsCancelled()) left_ = true;
+        next_look_ = now + kSecondsBetweenLooks;
+      }
+      return left_ ? CallerLeft(context_) : absl::OkStatus();
+    }
+
+   private:
+    // Asking gRPC takes a system call, and work may poll for each point.
+    static constexpr double kSecondsBetweenLooks = 0.01;
+
+    const grpc::ServerContext& context_;
+    std::mutex mutex_;
+    std::atomic<double> next_look_ = SteadySeconds() + kSecondsBetweenLooks;
+    std::atomic<bool> left_ = false;
+  };
+
   static absl::Status CallerLeft(const grpc::ServerContext& context) {
     return context.deadline() <= std::chrono::system_clock::now()
                ? absl::DeadlineExceededError("the call's deadline has passed")
@@ -90,7 +122,7 @@ class Calls {
   const Access access_;
   Observer& observer_;
   StallWatch stalls_;
-  std::atomic<bool> refusing_ = false;
+  std::atomic<bool> refusing_ = false, stopped_ = false;
   std::atomic<int> running_ = 0;
 };
 

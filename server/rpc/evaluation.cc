@@ -1,6 +1,5 @@
 #include "server/rpc/evaluation.h"
 
-#include <algorithm>
 #include <bit>
 #include <span>
 
@@ -69,17 +68,19 @@ absl::Status Evaluation::Answer(const v1::EvaluateRequest& request,
 
   // The transport holds a copy of the request and of the reply.
   const int64_t bytes = 2 * sizeof(double) * (points.size() + values + slopes);
-  if (bytes > std::max(held_bytes_, kUncountedBytes)) {
-    pass_ = nullptr;
-    SN_ASSIGN_OR_RETURN(pass_, memory_.Enter(bytes));
-    held_bytes_ = bytes;
+  Turns turns(registry_.cores());
+  if (bytes > kUncountedBytes) {
+    SN_RETURN_IF_ERROR(memory_.Raise(pass_, bytes));
+    SN_RETURN_IF_ERROR(turns.Take());
   }
 
   const bool raw = !request.raw_points().empty();
   return network.Evaluate(
       points, Room(values, raw, *response.mutable_values(), *response.mutable_raw_values()),
       Room(slopes, raw, *response.mutable_jacobians(), *response.mutable_raw_jacobians()),
-      {.outside = outside, .first_row = std::exchange(rows_, rows_ + count)});
+      {.outside = outside,
+       .first_row = std::exchange(rows_, rows_ + count),
+       .interrupt = turns.interrupt()});
 }
 
 }  // namespace simplexnet

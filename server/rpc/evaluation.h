@@ -28,8 +28,7 @@ class Evaluation {
   std::string network_id_;
   RecordHandle record_;
   int64_t rows_ = 0;
-  int64_t held_bytes_ = 0;  // Of the largest batch so far, since its buffers are kept.
-  Gate::Pass pass_;
+  Gate::Pass pass_;  // For the largest batch so far, since its buffers are kept.
 };
 
 }  // namespace simplexnet

@@ -46,8 +46,6 @@ class SampleCalls::Caller final : public Respondent {
     return Send(response);
   }
 
-  absl::Status Interrupted() const override { return Calls::Interrupted(context_); }
-
  private:
   absl::Status Transfer(absl::FunctionRef<bool()> transfer) {
     const double start = SteadySeconds();
@@ -56,7 +54,7 @@ class SampleCalls::Caller final : public Respondent {
       return absl::DeadlineExceededError(absl::StrCat(
           "the client was silent for longer than --max-sample-seconds (", owner_.patience_, ")"));
     }
-    SN_RETURN_IF_ERROR(Interrupted());
+    SN_RETURN_IF_ERROR(Calls::EndOfRequests(context_));
     return absl::AbortedError(
         "the client ended the stream before the build was done; the samples that it sent are kept");
   }

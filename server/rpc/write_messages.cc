@@ -216,8 +216,6 @@ void Write(const SizeEstimate& estimate, v1::EstimateNetworkResponse& out) {
 void Write(const Id& id, const Downloads::Manifest& manifest, v1::DownloadWeightsResponse& out) {
   out.set_network_id(id.text());
   out.set_source_network_id(manifest.source.text());
-  out.set_size(manifest.size);
-  out.set_sha256(manifest.sha256);
   const std::vector<double>& bounds = manifest.forward_error_bounds;
   out.set_forward_error_bound(exports::EuclideanBound(bounds));
   if (bounds.size() > 1) Assign(out.mutable_forward_error_bounds(), bounds);

@@ -1,9 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
-#include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -25,10 +22,7 @@ class S3Client {
     bool quick = false;
   };
 
-  struct Response {
-    std::string body;
-    int64_t object_size = 0;  // Of the whole object, also if a range was asked for.
-  };
+  using Response = Http::Response;
 
   S3Client(S3Options options, std::string bucket);
 
@@ -37,16 +31,13 @@ class S3Client {
   absl::StatusOr<Response> Send(const Request& request);
 
  private:
-  using Handle = std::unique_ptr<void, void (*)(void*)>;
-
-  absl::StatusOr<Response> SendOnce(const Request& request, const std::string& body_sha256);
-  Handle TakeHandle();
+  absl::StatusOr<Response> SendSigned(Http::Request& request);
 
   const S3Options options_;
   const std::string bucket_;
+  Http http_;
+  Credentials credentials_;
   std::atomic<double> down_until_ = 0;  // In SteadySeconds.
-  std::mutex mutex_;
-  std::vector<Handle> idle_;  // Each keeps a connection open.
 };
 
 }  // namespace simplexnet

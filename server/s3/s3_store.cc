@@ -5,11 +5,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "core/status_macros.h"
+#include "server/s3/indexed_store.h"
 #include "server/s3/s3_client.h"
 
 namespace simplexnet {
@@ -63,10 +63,8 @@ class Object final : public Blob {
 
 class S3Store final : public Store {
  public:
-  S3Store(S3Options options, std::string bucket, std::string prefix, std::string scratch_folder)
-      : client_(std::move(options), std::move(bucket)),
-        prefix_(std::move(prefix)),
-        scratch_folder_(std::move(scratch_folder)) {}
+  S3Store(S3Client& client, std::string prefix, std::string scratch_folder)
+      : client_(client), prefix_(std::move(prefix)), scratch_folder_(std::move(scratch_folder)) {}
 
   absl::Status Put(const Id& id, Writer write) override {
     SN_ASSIGN_OR_RETURN(const auto file, CreateScratch(FileSystem::Posix(), scratch_folder_));
@@ -100,24 +98,29 @@ class S3Store final : public Store {
 
   absl::StatusOr<std::vector<Entry>> List(const IdRange& range) override {
     std::vector<Entry> entries;
-    std::string after = range.after.text().empty() ? "" : Key(range.after, kMarkSuffix);
-    // One entry too many shows that the one before has met its mark.
-    const size_t keys = 2 * std::min<size_t>(range.limit, 499) + 2;
-    for (bool more = true; more && entries.size() <= range.limit;) {
-      const std::string query = absl::StrCat("list-type=2&max-keys=", keys,
-                                             "&prefix=", Encode(prefix_ + range.prefix.text()),
-                                             after.empty() ? "" : "&start-after=", Encode(after));
+    std::string after = range.after.text().empty() ? "" : Key(range.after, kMarkSuffix), token;
+    // One entry too many shows that the one before has met its mark. No id starts beyond an f.
+    while (entries.size() <= range.limit && after < prefix_ + "g") {
+      const size_t keys = 2 * std::min<size_t>(range.limit - entries.size(), 499) + 2;
+      const std::string query = absl::StrCat(
+          token.empty() ? "" : "continuation-token=" + PercentEncode(token) + "&",
+          "list-type=2&max-keys=", keys, "&prefix=", PercentEncode(prefix_ + range.prefix.text()),
+          after.empty() || !token.empty() ? "" : "&start-after=" + PercentEncode(after));
       SN_ASSIGN_OR_RETURN(const S3Client::Response response, client_.Send({"GET", "", query}));
       pugi::xml_document document;
       document.load_buffer(response.body.data(), response.body.size());
       const pugi::xml_node page = document.child("ListBucketResult");
-      if (!page) return absl::FailedPreconditionError("--s3-endpoint does not answer as S3 does");
-      const std::string before = after;
+      const std::pair before(after, token);
       for (const pugi::xml_node object : page.children("Contents")) {
         after = object.child_value("Key");
         Take(object, range, entries);
       }
-      more = page.child("IsTruncated").text().as_bool() && after != before;
+      // A page may be truncated although it has fewer keys than were asked for, or none.
+      if (page && !page.child("IsTruncated").text().as_bool()) break;
+      token = page.child_value("NextContinuationToken");
+      if (after == before.first && (token.empty() || token == before.second)) {
+        return absl::FailedPreconditionError("--s3-endpoint does not answer as S3 does");
+      }
     }
     if (entries.size() > range.limit) entries.resize(range.limit);
     return entries;
@@ -128,19 +131,6 @@ class S3Store final : public Store {
     return prefix_ + id.text() + std::string(suffix);
   }
 
-  // As Signature Version 4 wants it: all but the unreserved characters, in upper-case hex.
-  static std::string Encode(const std::string& text) {
-    std::string encoded;
-    for (const unsigned char c : text) {
-      if (absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.' || c == '~') {
-        encoded += static_cast<char>(c);
-      } else {
-        absl::StrAppendFormat(&encoded, "%%%02X", c);
-      }
-    }
-    return encoded;
-  }
-
   void Take(pugi::xml_node object, const IdRange& range, std::vector<Entry>& entries) const {
     std::string_view name = object.child_value("Key");
     if (!name.starts_with(prefix_)) return;
@@ -149,15 +139,32 @@ class S3Store final : public Store {
     absl::ParseTime(absl::RFC3339_full, object.child_value("LastModified"), &time, nullptr);
     const double seconds = absl::ToDoubleSeconds(time - absl::UnixEpoch());
     if (const std::optional<Id> id = Id::OfName(name, kNetworkSuffix); id && range.Holds(*id)) {
-      entries.push_back({*id, object.child("Size").text().as_llong(), seconds});
+      entries.push_back(
+          {*id, object.child("Size").text().as_llong(), seconds, object.child_value("ETag")});
     } else if (!entries.empty() && Id::OfName(name, kMarkSuffix) == entries.back().id) {
       entries.back().last_used = std::max(entries.back().last_used, seconds);
     }
   }
 
-  S3Client client_;
+  S3Client& client_;
   const std::string prefix_;  // Empty, or ends in a slash.
   const std::string scratch_folder_;
+};
+
+// The folders' names sort after every id, so a listing of networks ends before them.
+struct Bucket {
+  Bucket(S3Options options, std::string name, const std::string& prefix,
+         const std::string& scratch_folder)
+      : client(std::move(options), std::move(name)),
+        objects(client, prefix, scratch_folder),
+        index(client, prefix + "index/", scratch_folder),
+        samples(client, prefix + "samples/", scratch_folder),
+        pending(client, prefix + "pending/", scratch_folder) {}
+
+  S3Client client;
+  S3Store objects, index, samples, pending;
+  IndexedStore networks{objects, index};
+  const RemoteStores stores{&networks, &samples, &pending};
 };
 
 bool IsPlainName(const std::string& name) {
@@ -168,7 +175,8 @@ bool IsPlainName(const std::string& name) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Store>> MakeS3Store(S3Options options, std::string scratch_folder) {
+absl::StatusOr<std::shared_ptr<const RemoteStores>> MakeS3Stores(
+    S3Options options, const std::string& scratch_folder) {
   const std::vector<std::string> parts = absl::StrSplit(options.url, '/', absl::SkipEmpty());
   if (!options.url.starts_with("s3://") || parts.size() < 2 ||
       !std::all_of(parts.begin() + 1, parts.end(), IsPlainName)) {
@@ -181,13 +189,20 @@ absl::StatusOr<std::unique_ptr<Store>> MakeS3Store(S3Options options, std::strin
   if (!options.endpoint.starts_with("http://") && !options.endpoint.starts_with("https://")) {
     return absl::InvalidArgumentError("--s3-endpoint must start with http:// or https://");
   }
-  if (options.access_key.empty() != options.secret_key.empty()) {
+  KeySources& sources = options.keys;
+  if (sources.sts_endpoint.empty())
+    sources.sts_endpoint = "https://sts." + options.region + ".amazonaws.com";
+  if (!sources.token_file.empty() && sources.role.empty()) {
+    return absl::InvalidArgumentError("AWS_WEB_IDENTITY_TOKEN_FILE needs AWS_ROLE_ARN");
+  }
+  if (sources.keys.access_key.empty() != sources.keys.secret_key.empty()) {
     return absl::InvalidArgumentError("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
   }
   std::string prefix;
   for (size_t i = 2; i < parts.size(); ++i) absl::StrAppend(&prefix, parts[i], "/");
-  return std::make_unique<S3Store>(std::move(options), parts[1], std::move(prefix),
-                                   std::move(scratch_folder));
+  const auto bucket =
+      std::make_shared<Bucket>(std::move(options), parts[1], prefix, scratch_folder);
+  return std::shared_ptr<const RemoteStores>(bucket, &bucket->stores);
 }
 
 }  // namespace simplexnet

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/build/sampled/sampled.h"
+#include "core/methods/refinement.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
 #include "server/clock.h"
@@ -12,25 +13,29 @@
 namespace simplexnet {
 namespace {
 
+// A method has its own set of the samples that it uses, and about as much again in what it derives
+// from them.
+constexpr int kCopiesOfASample = 2;
+
 // One build's right to compute, and the time for which it has had it.
 class Turn {
  public:
-  explicit Turn(Gate& turns) : turns_(turns) {}
+  explicit Turn(Pool& turns) : turns_(turns) {}
 
-  absl::Status Take(const Respondent& caller) {
-    SN_ASSIGN_OR_RETURN(pass_, turns_.Wait([&] { return caller.Interrupted(); }));
+  absl::Status Take() {
+    SN_ASSIGN_OR_RETURN(place_, turns_.Enter());
     since_ = SteadySeconds();
     return absl::OkStatus();
   }
   void Yield() {
     spent_ = seconds();
-    pass_.reset();
+    place_.reset();
   }
-  double seconds() const { return spent_ + (pass_ ? SteadySeconds() - since_ : 0); }
+  double seconds() const { return spent_ + (place_ ? SteadySeconds() - since_ : 0); }
 
  private:
-  Gate& turns_;
-  Gate::Pass pass_;
+  Pool& turns_;
+  Pool::Place place_;
   double spent_ = 0, since_ = 0;
 };
 
@@ -48,8 +53,8 @@ absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const std::
   Progress progress = {"sampling"};
   BuildOptions options = {.limits = options_.limits};
   options.on_progress = [&](const Progress& now) { progress = now; };
-  options.interrupt = [&] {
-    if (turn.seconds() <= options_.max_build_seconds) return caller.Interrupted();
+  options.interrupt = [&, &interrupt = this_work::interrupt()] {
+    if (turn.seconds() <= options_.max_build_seconds) return Poll(interrupt);
     return absl::ResourceExhaustedError(absl::StrCat(
         "the build took longer than --max-build-seconds (", options_.max_build_seconds, ")"));
   };
@@ -65,9 +70,16 @@ absl::StatusOr<Network> SampleBuilder::Build(const Problem& problem, const std::
       return absl::ResourceExhaustedError(absl::StrCat(
           "the build needs more samples than --max-samples allows (", options_.max_samples, ")"));
     }
+    // A build keeps its memory while it waits for its caller.
+    const int n = static_cast<int>(problem.variables.size());
+    const size_t count = points.size() / n;
+    const double mesh_bytes =
+        progress.simplices * BytesPerSimplex(n, std::max<int>(series.samples().outputs(), 1));
+    SN_RETURN_IF_ERROR(
+        series.Hold(count, kCopiesOfASample * used * series.sample_bytes() + mesh_bytes));
     turn.Yield();
     SN_ASSIGN_OR_RETURN(std::vector<double> values, exchange.Evaluate(series, points, progress));
-    SN_RETURN_IF_ERROR(turn.Take(caller));
+    SN_RETURN_IF_ERROR(turn.Take());
     return values;
   };
   Problem with_drift = problem;

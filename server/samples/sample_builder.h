@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/build/network.h"
-#include "server/limiters.h"
 #include "server/options.h"
+#include "server/pool.h"
 #include "server/samples/sample_exchange.h"
 
 namespace simplexnet {
@@ -21,7 +21,7 @@ class SampleBuilder {
  private:
   const ServerOptions options_;
   SampleStore& store_;
-  Gate turns_;
+  Pool turns_;
 };
 
 }  // namespace simplexnet

@@ -26,7 +26,6 @@ class Respondent {
   // Waits for the next values.
   virtual absl::StatusOr<Answer> Listen() = 0;
   virtual absl::Status Tell(const std::string& notice) = 0;
-  virtual absl::Status Interrupted() const = 0;
 };
 
 struct InterviewLimits {

@@ -9,6 +9,7 @@
 #include "core/sha256.h"
 #include "core/status_macros.h"
 #include "core/text.h"
+#include "server/this_work.h"
 
 namespace simplexnet {
 namespace {
@@ -72,6 +73,7 @@ std::unique_ptr<SampleStore::Series> SampleStore::Create(const Problem& problem,
 }
 
 absl::StatusOr<std::optional<Segment>> SampleStore::Read(const Id& id, bool whole) {
+  SN_RETURN_IF_ERROR(this_work::Interrupted());
   const auto file = store_.Open(id);
   absl::StatusOr<Segment> segment = !file.ok() ? file.status() : ReadSegment(**file, whole);
   if (!absl::IsDataLoss(segment.status())) return segment;
@@ -119,6 +121,7 @@ absl::StatusOr<std::unique_ptr<SampleStore::Series>> SampleStore::Load(const Ver
   for (const Store::Entry& file : files) {
     SN_ASSIGN_OR_RETURN(const std::optional<Segment> segment, Read(file.id, true));
     if (!segment || segment->inputs != n || segment->outputs != m) continue;
+    SN_RETURN_IF_ERROR(series->Hold(segment->count, 0));
     for (size_t i = 0; i < segment->count; ++i) {
       series->samples_.Add({&segment->points[i * n], n}, {&segment->values[i * m], m});
     }
@@ -170,6 +173,20 @@ absl::Status SampleStore::Delete(const std::string& name) {
 
 SampleStore::Series::Series(SampleStore& store, Segment head, std::string prefix)
     : store_(store), head_(std::move(head)), prefix_(std::move(prefix)), samples_(head_.inputs) {}
+
+absl::Status SampleStore::Series::Hold(size_t more, int64_t other_bytes) {
+  const int64_t bytes = (samples_.size() + more) * sample_bytes() + other_bytes;
+  if (bytes <= store_.max_memory_) return store_.memory_.Raise(memory_, bytes);
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the build and its samples need more memory than --max-build-memory (",
+                   store_.max_memory_, " bytes)"));
+}
+
+int64_t SampleStore::Series::sample_bytes() const {
+  constexpr int64_t kTableBytes =
+      12;  // An index and a control byte, in a table that may be half empty.
+  return sizeof(double) * (head_.inputs + std::max<size_t>(head_.outputs, 1)) + kTableBytes;
+}
 
 absl::Status SampleStore::Series::CheckRoom(size_t count) {
   const size_t m = std::max<size_t>(samples_.outputs(), 1);
@@ -226,8 +243,9 @@ absl::StatusOr<Id> SampleStore::Series::Put(const std::string& prefix, const Seg
   const std::string bytes = EncodeSegment(segment);
   SN_ASSIGN_OR_RETURN(Id id,
                       Id::Parse((prefix + Sha256().Add(bytes).Finish()).substr(0, Id::kDigits)));
-  SN_RETURN_IF_ERROR(
-      store_.quota_.Put(id, bytes.size(), [&](File& file) { return file.Append(bytes); }));
+  SN_RETURN_IF_ERROR(this_work::Retry(kSecondsToWaitForStore, [&] {
+    return store_.quota_.Put(id, bytes.size(), [&](File& file) { return file.Append(bytes); });
+  }));
   return id;
 }
 

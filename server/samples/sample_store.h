@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "core/limits.h"
 #include "core/methods/sampled/sample_set.h"
 #include "core/problem/problem.h"
+#include "server/limiters.h"
 #include "server/observer.h"
 #include "server/samples/segment.h"
 #include "server/store/quota.h"
@@ -33,10 +35,14 @@ class SampleStore {
     Id next;  // Empty on the last page.
   };
 
-  SampleStore(Store& store, int64_t max_bytes, Observer& observer)
+  // All open series, with their builds, share `max_memory`.
+  SampleStore(Store& store, int64_t max_bytes, Observer& observer,
+              int64_t max_memory = Limits().max_build_memory)
       : store_(store),
         quota_(store, {.bytes = max_bytes, .flag = "--max-sample-bytes", .contents = "samples"}),
-        observer_(observer) {}
+        observer_(observer),
+        max_memory_(max_memory),
+        memory_(max_memory, "samples are held by open builds", "--max-build-memory") {}
 
   // The versions of a canonical problem's function on its box, latest first. `fingerprint` is a
   // SHA-256 or empty.
@@ -61,6 +67,8 @@ class SampleStore {
   Store& store_;
   Quota quota_;
   Observer& observer_;
+  const int64_t max_memory_;
+  Gate memory_;
 };
 
 // The samples of one version of a function on one box. For one thread.
@@ -70,6 +78,12 @@ class SampleStore::Series {
 
   const SampleSet& samples() const { return samples_; }
   const std::vector<Receipt>& receipts() const { return receipts_; }
+
+  // Claims memory for `more` samples than it has, and for `other_bytes` that its build holds. The
+  // claim never shrinks.
+  absl::Status Hold(size_t more, int64_t other_bytes);
+  // Of one sample in a SampleSet.
+  int64_t sample_bytes() const;
 
   // Whether the budget has room for this many more, so that none is paid for in vain.
   absl::Status CheckRoom(size_t count);
@@ -95,6 +109,7 @@ class SampleStore::Series {
   std::optional<Receipt> pending_;
   std::vector<Id> small_files_;  // They hold the samples from `first_small_` on.
   size_t first_small_ = 0;
+  Gate::Pass memory_;
 };
 
 }  // namespace simplexnet

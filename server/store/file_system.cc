@@ -199,6 +199,13 @@ FileSystem& FileSystem::Posix() {
   return files;
 }
 
+absl::StatusOr<std::string> ReadAll(const absl::StatusOr<std::unique_ptr<Blob>>& file) {
+  SN_RETURN_IF_ERROR(file.status());
+  std::string bytes((*file)->size(), '\0');
+  SN_RETURN_IF_ERROR((*file)->Read(0, bytes));
+  return bytes;
+}
+
 void CloseToOthers(const std::string& folder) {
   struct stat info{};
   if (stat(folder.c_str(), &info) != 0 || info.st_uid != geteuid() || IsShared(folder)) return;

@@ -65,6 +65,9 @@ class FileSystem {
   virtual absl::Status Remove(const std::string& path) = 0;
 };
 
+// The bytes of a file that has just been opened, or the error of opening it.
+absl::StatusOr<std::string> ReadAll(const absl::StatusOr<std::unique_ptr<Blob>>& file);
+
 // Takes the folder away from other users, if it is this user's and is not shared.
 void CloseToOthers(const std::string& folder);
 

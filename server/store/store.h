@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,8 @@ class Store {
     Id id;
     int64_t size = 0;
     double last_used = 0;  // The last Put or MarkUsed, in seconds since 1970.
+    std::string version;   // Of a remote file: it changes when the bytes do.
+    std::string head;      // From ListWithHeads: the first HeadSize bytes, or else empty.
   };
 
   // Appends a file's bytes.
@@ -50,6 +53,13 @@ class Store {
   virtual absl::Status Delete(const Id& id) = 0;
   // In the order of the ids.
   virtual absl::StatusOr<std::vector<Entry>> List(const IdRange& range) = 0;
+  // The same, with those heads of networks that the store can give sooner than Open could.
+  virtual absl::StatusOr<std::vector<Entry>> ListWithHeads(const IdRange& range) {
+    return List(range);
+  }
 };
+
+// How long something that was costly to get is held while a store cannot take it, at least.
+inline constexpr double kSecondsToWaitForStore = 60;
 
 }  // namespace simplexnet

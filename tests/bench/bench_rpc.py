@@ -7,7 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+import timeit
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
@@ -50,7 +51,7 @@ class Client:
     def __init__(self, address: str) -> None:
         self.model = import_module("simplexnet.v1.network_pb2")
         self.service = import_module("simplexnet.v1.network_service_pb2")
-        channel = grpc.insecure_channel(address)
+        self.channel = channel = grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)])
         grpc.channel_ready_future(channel).result()
         self.stub = import_module("simplexnet.v1.network_service_pb2_grpc").NetworkServiceStub(channel)
 
@@ -93,8 +94,11 @@ def compare_transport(folder: str) -> Iterator[Row]:
     with server(folder) as ours:
         client = Client(ours)
         small = client.build("sin(x)*y", 1e-4)
-        large = [client.build(f"sin(x)*y + {k}", 2e-7) for k in range(3)]
-        first_download = statistics.median(probe("download", 1, network, ours)[0] for network in large)
+        large = [client.build(f"sin(x)*y + {k}", 2e-7) for k in range(6)]
+        first_download, digest_first = (
+            statistics.median(probe(case, 1, network, ours)[0] for network in networks)
+            for case, networks in (("download", large[:3]), ("digest-first", large[3:]))
+        )
         replies = client.stub.DownloadWeights(client.service.DownloadWeightsRequest(network_id=large[0].id))
         size = next(replies).size
         replies.cancel()
@@ -108,6 +112,45 @@ def compare_transport(folder: str) -> Iterator[Row]:
             repeated, bare = probe("download", ROUNDS, large[0], ours, idle)
             yield rate(f"`DownloadWeights` of {size / 1e6:.0f} MB, repeated", "MB/s", repeated, bare)
             yield rate("`DownloadWeights`, the first time", "MB/s", first_download, bare)
+            yield rate("The same without `digest_last`", "MB/s", digest_first, bare)
+
+
+def time_under_load(folder: str) -> Iterator[Row]:
+    with server(folder) as address:
+        client, other = Client(address), Client(address)
+        service, stub = client.service, other.stub
+        small, large = client.build("sin(x)*y", 1e-4), client.build("sin(x)*y", 1e-6)
+        names = "abcdfg"
+        sines = "+".join(f"sin({k}*{names[k % 6]}*{names[k // 6 % 6]})/{k**3}" for k in range(1, 150))
+        ball = {"variables": list(names), "center": [0] * 6, "radius": 1}
+
+        def slow(number: int) -> Any:
+            return client.model.BuildNetworkRequest(formula=f"{sines} + {number}", tolerance=0.1, ball=ball)
+
+        def export(number: int) -> Any:
+            fields = {"network_id": large.id, "format": service.FORMAT_LP, "name_prefix": f"p{number}"}
+            return stub.DownloadWeights(service.DownloadWeightsRequest(**fields))
+
+        point = service.EvaluateRequest(network_id=small.id, points=[0.5, 0.5])
+        health = client.channel.unary_unary("/grpc.health.v1.Health/Check")
+        loads = {
+            "None": list,
+            "64 estimates": lambda: [stub.EstimateNetwork.future(slow(0)) for _ in range(64)],
+            "500 estimates, 8 builds and 64 exports": lambda: [
+                *(stub.EstimateNetwork.future(slow(0)) for _ in range(500)),
+                *(stub.BuildNetwork.future(slow(k)) for k in range(8)),
+                *map(export, range(64)),
+            ],
+        }
+        for name, start in loads.items():
+            calls = start()
+            time.sleep(1)
+            yield name, median_ms(lambda: client.stub.Evaluate(point)), median_ms(lambda: health(b""))
+            assert all(call.cancel() for call in calls), "the load ended early"
+
+
+def median_ms(call: Callable[[], object]) -> float:
+    return 1e3 * statistics.median(timeit.repeat(call, lambda: time.sleep(0.005), repeat=101, number=1))
 
 
 def time_store(folder: str) -> Iterator[Row]:
@@ -137,6 +180,7 @@ def main() -> None:
         sys.path.insert(0, folder)
         header = ["Call", "simplexnet", "Do-nothing service", "Ratio"]
         print_table("RPCs", header, compare_transport(f"{folder}/transport"))
+        print_table("Under load", ["Load", "`Evaluate`, ms", "Health, ms"], time_under_load(f"{folder}/load"))
         print_table("The store", ["Job", "ms"], time_store(f"{folder}/store"))
 
 

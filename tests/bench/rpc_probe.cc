@@ -136,8 +136,10 @@ double StreamedPoint(Stub& stub, const std::string& id) {
   return (SteadySeconds() - start) / static_cast<double>(bytes) * sizeof(double);
 }
 
+template <bool digest_last>
 double DownloadedByte(Stub& stub, const std::string& id) {
   v1::DownloadWeightsRequest request;
+  request.set_digest_last(digest_last);
   request.set_network_id(id);
   const double start = SteadySeconds();
   grpc::ClientContext context;
@@ -155,7 +157,8 @@ void Compare(const std::string& name, int rounds, const std::string& id,
       {"point", {OnePoint, 20}},
       {"hit", {CacheHit, 20}},
       {"stream", {StreamedPoint, 1}},
-      {"download", {DownloadedByte, 1}}};
+      {"download", {DownloadedByte<true>, 1}},
+      {"digest-first", {DownloadedByte<false>, 1}}};
   const auto [measure, calls_per_turn] = cases.at(name);
   std::vector<std::pair<std::unique_ptr<Stub>, std::vector<double>>> servers;
   for (const std::string& address : addresses) {

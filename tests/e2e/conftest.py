@@ -30,7 +30,7 @@ SLOW_BUILD = ("+".join(f"erf(sin({k}*x*y+z))/{k**3}" for k in range(1, 200)), "x
 
 
 def pytest_configure(config):
-    for name in [name for name in os.environ if name.startswith("SIMPLEXNET_")]:
+    for name in [name for name in os.environ if name.startswith(("SIMPLEXNET_", "AWS_"))]:
         del os.environ[name]
     folder = Path(tempfile.mkdtemp(prefix="simplexnet-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(folder))
@@ -117,9 +117,9 @@ class Cli:
 class Server:
     """A running `simplexnet-server` on loopback. Its stdout and stderr go to the file `log`."""
 
-    def __init__(self, flags, folder, cache_dir=None, port=None, env=None, **options):
-        self.port = port or free_port()
-        self.address = f"127.0.0.1:{self.port}"
+    def __init__(self, flags, folder, cache_dir=None, host="127.0.0.1", port=None, env=None, **options):
+        self.host, self.port = host, port or free_port()
+        self.address = f"{host}:{self.port}"
         self.cache_dir = cache_dir or folder / "cache"
         self.log = folder / "server.log"
         command = [BIN / "simplexnet-server", "--listen", self.address, "--cache-dir", self.cache_dir]
@@ -136,7 +136,7 @@ class Server:
         deadline = time.monotonic() + 60
         while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                if probe.connect_ex((self.host, self.port)) == 0:
                     return
             time.sleep(0.02)
         pytest.fail(f"The server did not start:\n{self.log.read_text()}")
@@ -164,7 +164,7 @@ def _server_starter(tmp_path_factory):
         server.kill()
 
 
-# start_server(*flags, cache_dir=None, port=None, env=None, **popen_options) returns a Server.
+# start_server(*flags, **options) returns a Server, and passes the options on to it or to Popen.
 start_server = pytest.fixture(_server_starter, name="start_server")
 _start_shared_server = pytest.fixture(_server_starter, name="_start_shared_server", scope="module")
 

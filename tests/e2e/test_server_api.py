@@ -1,5 +1,6 @@
 """What each RPC answers, and how it refuses bad input."""
 
+import hashlib
 import math
 from concurrent.futures import ThreadPoolExecutor
 
@@ -155,7 +156,7 @@ def test_a_bad_request_names_its_cause_and_stores_nothing(client, bad, code, cau
 def test_downloads_resume_in_every_format(client):
     network = client.build(tolerance=0.01)
     files = {format: client.download(network.id, format=format) for format in service.Format.values()}
-    assert len(set(files.values())) == len(files) - 1
+    assert len(set(files.values())) == len(files) - 2  # UNSPECIFIED and ONNX_RELU stand for others.
     for format, data in files.items():
         for offset in (1001, len(data)):
             head, *chunks = client.start_download(network.id[:10], format=format, offset=offset)
@@ -166,6 +167,23 @@ def test_downloads_resume_in_every_format(client):
     refusal(Code.INVALID_ARGUMENT, client.download, network.id, format=service.FORMAT_LP, name_prefix="a b")
     for offset in (-1, len(files[0]) + 1):
         assert "offset" in refusal(Code.OUT_OF_RANGE, client.download, network.id, offset=offset)
+
+
+@pytest.mark.parametrize("format", [service.FORMAT_SAFETENSORS, service.FORMAT_C_DOUBLE])
+@pytest.mark.parametrize("scratch", ["1GB", "0"])
+def test_the_digest_comes_last_only_if_it_may_and_is_not_known(start_server, format, scratch):
+    client = Client(start_server("--max-export-bytes", scratch))
+    network = client.build(tolerance=2e-5)
+    unread = client.start_download(network.id, format=format, digest_last=True)
+    assert next(unread).sha256 == ""
+    head, *chunks, last = client.start_download(network.id, format=format, digest_last=True)
+    data = b"".join(chunk.data for chunk in chunks)
+    assert (head.network_id, head.sha256, last.data) == (network.id, "", b"")
+    assert (last.size, last.sha256) == (len(data), hashlib.sha256(data).hexdigest())
+    assert client.download(network.id, format=format) == data
+    head, *chunks = client.start_download(network.id, format=format, digest_last=True, offset=300_001)
+    assert (head.sha256, b"".join(chunk.data for chunk in chunks)) == (last.sha256, data[300_001:])
+    unread.cancel()
 
 
 def test_listing_prefixes_and_deleting(start_server):

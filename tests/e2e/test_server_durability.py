@@ -6,6 +6,7 @@ import random
 import re
 import resource
 import shutil
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import grpc
 import pytest
-from rpc import METRICS, Client, Code, metric, model, refusal, request, scale, wait_until
+from rpc import METRICS, Client, Code, metric, model, refusal, request, scale, slow_request, wait_until
 
 
 def test_the_cache_survives_a_restart(start_server):
@@ -160,3 +161,25 @@ def test_mixed_load_with_too_little_memory(start_server):
     assert max(memory) < budget / 1e6 + 150 + 2 * clients
     if seconds >= 60:
         assert max(memory[10:]) < 1.25 * max(memory[:10])
+
+
+@pytest.mark.parametrize("end", ["kill", "stop"])
+def test_detached_builds_are_resumed(start_server, end):
+    server = start_server("--concurrent-builds=1", "--drain-seconds=0")
+    client = Client(server)
+    running = client.stub.BuildNetwork(slow_request(detach=True)).network
+    queued, failing, deleted = (client.build(text, detach=True) for text in ("sin(x)*y", "1/y", "x"))
+    client.delete(deleted.id)
+    getattr(server, end)()
+
+    private = start_server("--exit-with-stdin", cache_dir=server.cache_dir, stdin=subprocess.PIPE)
+    assert Client(private).list() == []
+    private.process.stdin.close()
+
+    client = Client(start_server(cache_dir=server.cache_dir))
+    assert {network.id for network in client.list()} == {running.id, queued.id, failing.id}
+    wait_until(lambda: client.get(failing.id).state == model.STATE_FAILED)
+    wait_until(lambda: client.get(queued.id).state == model.STATE_READY)
+    client.check(client.get(queued.id))
+    client.delete(running.id)
+    assert list((server.cache_dir / "pending").iterdir()) == []

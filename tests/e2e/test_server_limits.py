@@ -191,3 +191,42 @@ def test_budgets_of_zero_still_serve(limited):
         client.check(network, k)
         assert client.download(network.id) == client.download(network.id)
     assert metric(server, "cache_networks") == 1
+
+
+def test_the_limits_on_a_formula_are_not_applied_to_its_canonical_text(limited):
+    formula = "+".join(["x*y"] * 100)
+    _, client = limited(f"--max-formula-bytes={len(formula)}")
+    assert client.stub.EstimateNetwork(request(formula, 0.1)).within_limits
+    network = client.build(
+        formula, 0.001, method=model.METHOD_COMPACT, effort=1, domain={"x": (9, 9.1), "y": (1, 1.1)}
+    )
+    assert len(network.request.formula) > len(formula)
+    # A header in float needs a finer network, which is built from the canonical text.
+    assert (
+        next(client.start_download(network.id, format=service.FORMAT_C_FLOAT)).source_network_id != network.id
+    )
+
+
+def test_builds_that_wait_for_samples_share_the_memory_of_one(limited):
+    _, client = limited("--max-build-memory=30MB")
+    answers = queue.Queue()
+
+    def start(name):
+        """Returns a call whose grid of samples is asked for, and never answered."""
+        feed = queue.Queue()
+        wanted = request("", 1e-4, sampled={"name": name, "curvature": 1})
+        feed.put(service.BuildFromSamplesRequest(start={"request": wanted, "batch_size": 65536}))
+        answers.put(feed)
+        call = client.stub.BuildFromSamples(iter(feed.get, None))
+        while (count := len(next(call).batch.points) // 2) < 5000:
+            feed.put(service.BuildFromSamplesRequest(values={"values": np.zeros(count)}))
+        return call
+
+    calls = []
+    with pytest.raises(grpc.RpcError, match="--max-build-memory.*try again later"):
+        for number in range(60):
+            calls.append(start(str(number)))
+    calls.pop().cancel()
+    wait_until(lambda: code_of(start, str(number)) == Code.OK)
+    while not answers.empty():
+        answers.get().put(None)

@@ -9,7 +9,7 @@ import uuid
 import pytest
 import simplexnet
 from conftest import free_port
-from rpc import Client, Code, code_of, refusal, request, run_server, tool, wait_until
+from rpc import Client, Code, code_of, refusal, request, run_server, scale, tool, wait_until
 
 KEY, SECRET = "test-key", "test/secret+key"
 ENV = {"AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET}
@@ -84,6 +84,24 @@ def test_any_replica_serves_any_id_and_sees_a_delete(replica):
     time.sleep(0.2)
     refusal(Code.NOT_FOUND, other.check, network)
     refusal(Code.NOT_FOUND, other.delete, network.id)
+
+
+def test_networks_that_another_program_stored_are_listed(replica, s3, prefix, start_server):
+    """With LONG_NETWORKS=10000 and pytest's -s, this gives the figures in docs/performance.md."""
+    local = start_server()
+    client = Client(local)
+    for k in range(scale("NETWORKS", 30)):
+        client.build(f"x*y + {k}", 1)
+    files = (local.cache_dir / "networks").iterdir()
+    uploads = [f'upload-file="{path}"\nurl="{s3.endpoint}/{prefix}/{path.name}"\n' for path in files]
+    (local.cache_dir / "uploads").write_text("".join(uploads))
+    assert s3_request(s3, "PUT", f"{prefix}/other", "--config", local.cache_dir / "uploads").returncode == 0
+    expected = client.list(page_size=1000)
+    for name in ("without an index", "with one"):
+        fresh, start = Client(replica()), time.monotonic()
+        listed = fresh.list(page_size=1000)
+        print(f"{len(listed)} networks {name}: {time.monotonic() - start:.2f} s")
+        assert listed == expected
 
 
 def test_a_cache_hit_never_promises_a_deleted_network(replica):

@@ -8,11 +8,30 @@
 namespace simplexnet {
 namespace {
 
+struct Collector : Downloads::Receiver {
+  absl::Status Begin(const Downloads::Digest* first) override {
+    return first != nullptr ? End(*first) : absl::OkStatus();
+  }
+  absl::Status Take(std::string& chunk) override {
+    bytes += chunk;
+    return absl::OkStatus();
+  }
+  absl::Status End(const Downloads::Digest& last) override {
+    digest = last;
+    return absl::OkStatus();
+  }
+
+  std::string bytes;
+  Downloads::Digest digest;
+};
+
 class RegistryTest : public testing::Test {
  protected:
   RegistryTest() { Restart(); }
 
-  void Restart() { registry_.emplace(ServerOptions{.cache_dir = "c"}, disk_, nullptr, observer_); }
+  void Restart() {
+    registry_.emplace(ServerOptions{.cache_dir = "c"}, disk_, RemoteStores{}, observer_);
+  }
 
   absl::StatusOr<Id> Build(const std::string& formula) {
     SN_ASSIGN_OR_RETURN(const Registry::Order order,
@@ -22,12 +41,13 @@ class RegistryTest : public testing::Test {
     return order.id;
   }
 
-  std::string Download(const Id& id, int64_t offset) {
-    const auto download = registry_->Download(id, {}, absl::OkStatus).value();
-    std::string bytes(download.manifest.size - offset, '\0');
-    EXPECT_TRUE(download.read(offset, bytes).ok());
-    EXPECT_EQ(Sha256().Add(bytes).Finish() == download.manifest.sha256, offset == 0);
-    return bytes;
+  std::string Download(const Id& id, int64_t offset, bool digest_last = false) {
+    auto download = registry_->Download(id, {}).value();
+    Collector file;
+    EXPECT_TRUE(registry_->downloads().Send(download, offset, digest_last, file).ok());
+    EXPECT_EQ(file.digest.size, offset + file.bytes.size());
+    EXPECT_EQ(Sha256().Add(file.bytes).Finish() == file.digest.sha256, offset == 0);
+    return file.bytes;
   }
 
   test::FakeFileSystem::Node& Node(const Id& id) {
@@ -55,6 +75,7 @@ TEST_F(RegistryTest, AFullDiskRefusesBuildsButStillServesDownloads) {
   Restart();
   EXPECT_TRUE(absl::IsResourceExhausted(Build("x^3").status()));
   EXPECT_EQ(registry_->List({})->size(), 1);
+  EXPECT_EQ(Download(id, 0, /*digest_last=*/true), weights);
   EXPECT_EQ(Download(id, 0), weights);
   EXPECT_EQ(Download(id, 100), weights.substr(100));
 }

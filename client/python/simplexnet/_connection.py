@@ -27,6 +27,11 @@ _CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.keepalive_time_ms", 360_000),  # By default, servers drop clients that ping within 5 minutes.
+    ("grpc.http2.ping_timeout_ms", 60_000),
+    ("grpc.keepalive_timeout_ms", 60_000),
+    ("grpc.http2.max_pings_without_data", 0),  # A build may be silent for hours.
+    # The default of 30 seconds outlasts the retries, while replicas change their addresses.
+    ("grpc.dns_min_time_between_resolutions_ms", 500),
 ]
 
 
@@ -75,9 +80,10 @@ def is_local(address: str) -> bool:
 
 def _lost_server(code: grpc.StatusCode, message: str) -> bool:
     # When a server dies in the middle of a reply, a proxy resets the stream or ends it with no status.
-    # Only gRPC's message tells those from a cancel or a failure.
+    # And gRPC cancels a call that reaches a server as it closes. Only the message tells those from a
+    # cancel or a failure.
     if code in (grpc.StatusCode.CANCELLED, grpc.StatusCode.UNKNOWN):
-        return message.startswith(("Received RST_STREAM", "Stream removed"))
+        return message.startswith(("Received RST_STREAM", "Stream removed")) or message == "CANCELLED"
     return code == grpc.StatusCode.UNAVAILABLE
 
 

@@ -72,15 +72,18 @@ def download(
 ) -> service_pb2.DownloadWeightsResponse:
     """Passes the file's bytes to `write`, and returns its description once they are verified."""
     digest = hashlib.sha256()
+    request.digest_last = True
 
     def run(attempt: Attempt) -> service_pb2.DownloadWeightsResponse:
         with attempt.stream("DownloadWeights", request) as messages:
             description = next(messages, service_pb2.DownloadWeightsResponse())
             for message in messages:
-                data = message.data
-                digest.update(data)
-                request.offset += write(data)
-                attempt.advanced = True
+                if data := message.data:
+                    digest.update(data)
+                    request.offset += write(data)
+                    attempt.advanced = True
+                else:
+                    description.MergeFrom(message)
         return description
 
     description = connection.call(run)

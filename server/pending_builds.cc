@@ -1,0 +1,49 @@
+#include "server/pending_builds.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "core/status_macros.h"
+
+namespace simplexnet {
+
+absl::Status PendingBuilds::Add(const Id& id, std::string_view request) {
+  if (const std::lock_guard lock(mutex_); added_.contains(id)) return absl::OkStatus();
+  SN_RETURN_IF_ERROR(store_.Put(id, [&](File& file) { return file.Append(request); }));
+  const std::lock_guard lock(mutex_);
+  added_.insert(id);
+  return absl::OkStatus();
+}
+
+void PendingBuilds::Finish(const Id& id) {
+  if (Forget(id)) Remove(id);
+}
+
+bool PendingBuilds::Remove(const Id& id) {
+  Forget(id);
+  const absl::Status status = store_.Delete(id);
+  if (!status.ok() && !absl::IsNotFound(status)) observer_.StoreFault(status);
+  return status.ok();
+}
+
+void PendingBuilds::ForEach(absl::FunctionRef<absl::Status(const Id&, const std::string&)> resume) {
+  absl::StatusOr<std::vector<Store::Entry>> entries = store_.List({});
+  if (!entries.ok()) return observer_.StoreFault(entries.status());
+  std::ranges::stable_sort(*entries, {}, &Store::Entry::last_used);
+  for (const Store::Entry& entry : *entries) {
+    const absl::Status status = [&] {
+      SN_ASSIGN_OR_RETURN(const std::string request, ReadAll(store_.Open(entry.id)));
+      return resume(entry.id, request);
+    }();
+    if (status.ok() || absl::IsNotFound(status)) continue;
+    observer_.StoreFault({status.code(), absl::StrCat("the build of ", entry.id.text(),
+                                                      " is not resumed: ", status.message())});
+  }
+}
+
+bool PendingBuilds::Forget(const Id& id) {
+  const std::lock_guard lock(mutex_);
+  return added_.erase(id) > 0;
+}
+
+}  // namespace simplexnet
