@@ -20,10 +20,11 @@ with warnings.catch_warnings(action="ignore"):  # It asks for TensorFlow.
 
 ON_BOXES = [name for name, case in PLAIN.items() if "box" in case.fields]
 
-# Formula, domain, tolerance and flags. Each has one least value, inside the domain or at a corner.
+# Formula, domain, tolerance and flags.
 SMALL = {
     "one input": ("sin(3*x)+x/4", "x=-1:2", 0.02, "--method", "compact"),
     "two inputs": ("(x-0.3)^2+x*y", "x=-1:1,y=0:1", 0.1),
+    "layered": ("(x-0.3)^2+sin(2*x)*y", "x=-1:1,y=0:1", 0.1, "--method", "layered"),
 }
 
 
