@@ -30,13 +30,13 @@ void AddLayers(const SharedPerceptron& perceptron, OnnxGraph::Type type, OnnxGra
     };
     const std::string layer = absl::StrCat("layer", i + 1);
     const bool last = i + 1 == perceptron->layers.size();
-    value = graph.NamedNode(
-        last ? "y" : layer, "Gemm",
-        {value,
-         graph.Table(layer + ".weight", type, {rows, columns},
-                     {BinaryRows<Real>(rows, columns, weights)}),
-         graph.Table(layer + ".bias", type, {rows}, {BinaryRows<Real>(rows, 1, bias)})},
-        attributes);
+    value = graph.NamedNode(last ? "y" : layer, "Gemm",
+                            {value,
+                             graph.Table(absl::StrCat(layer, ".weight"), type, {rows, columns},
+                                         {BinaryRows<Real>(rows, columns, weights)}),
+                             graph.Table(absl::StrCat(layer, ".bias"), type, {rows},
+                                         {BinaryRows<Real>(rows, 1, bias)})},
+                            attributes);
     if (last) {
       graph.Output(value, type, {OnnxGraph::kBatch, rows});
     } else {
