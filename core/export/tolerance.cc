@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <span>
 #include <utility>
 
+#include "core/export/document/units.h"
 #include "core/network/bricks.h"
 #include "core/proof/exports/shares.h"
 #include "core/status_macros.h"
@@ -105,24 +107,26 @@ bool Retreat::IsNeeded(const Network& network, const ForwardBounds& bounds) {
   return share > kNegligibleShare && share < 1;  // From 1 on, no file meets the tolerance.
 }
 
-// Each output's bias moves by the same share of the absolute tolerance, which covers the rounding.
-Retreat Retreat::OfLayered(const Network& network, const ForwardBounds& bounds) {
+// Each output's bias moves by a little more than the bound on its rounding.
+absl::StatusOr<Retreat> Retreat::OfLayered(const Network& network, const ForwardBounds& bounds,
+                                           const Interrupt& interrupt) {
   const Tolerance& tolerance = network.problem.tolerance;
   const int m = network.outputs();
   const double away = tolerance.side == Side::kAbove ? 1 : -1;
   Retreat retreat;
-  retreat.covers_ = kRetreatMargin * ShareOfAbsolute(tolerance, bounds.rounding);
+  for (const double bound : bounds.rounding) retreat.covered_.push_back(kRetreatMargin * bound);
   auto moved = std::make_shared<Network>(network);
   std::vector<double> from(m), to(m), moves(m);
   for (int j = 0; j < m; ++j) {
     double& bias = moved->wiring->outputs[j].bias;
-    const double move = kShareOutward * retreat.covers_ * AbsoluteOf(tolerance, j);
+    const double move = retreat.covered_[j % retreat.covered_.size()];
     from[j] = bias;
     to[j] = bias = std::nextafter(bias + away * move, away * kUnbounded);
     moves[j] = std::abs(to[j] - from[j]);
   }
   moved->certificate = network.certificate.OfMovedValues(from, to, m);
-  retreat.costs_ = LargestNorm(tolerance, SharesOfLeastTolerance(network, moves));
+  SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
+  retreat.costs_ = LargestNorm(tolerance, SharesOfLeastTolerance(measured, moves));
   retreat.network_ = std::move(moved);
   return retreat;
 }
@@ -133,7 +137,7 @@ Retreat Retreat::OfLayered(const Network& network, const ForwardBounds& bounds) 
 // also has to cover how the old network changes between there and the point.
 absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBounds& bounds,
                                         const Interrupt& interrupt) {
-  if (network.wiring) return OfLayered(network, bounds);
+  if (network.wiring) return OfLayered(network, bounds, interrupt);
   const Tolerance& tolerance = network.problem.tolerance;
   const PiecewiseLinear& map = network.map();
   const int m = map.outputs;
@@ -167,7 +171,8 @@ ToleranceUse Retreat::UseOfTolerance(const ForwardBounds& bounds) const {
   const double rounding =
       overstated < 1 ? RoundingShare(tolerance, bounds) / (1 - overstated) : kUnbounded;
   ToleranceUse use{kUnbounded, costs_ + rounding};
-  if ((network_->wiring ? ShareOfAbsolute(tolerance, bounds.rounding) : rounding) <= covers_) {
+  if (network_->wiring ? std::ranges::equal(bounds.rounding, covered_, std::less_equal())
+                       : rounding <= covers_) {
     use.total =
         std::min(ShareOfAbsolute(tolerance, bounds.total), kShareOutward * (1 + use.rounding));
   }

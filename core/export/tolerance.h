@@ -36,12 +36,14 @@ class Retreat {
   ToleranceUse UseOfTolerance(const ForwardBounds& bounds) const;
 
  private:
-  static Retreat OfLayered(const Network& network, const ForwardBounds& bounds);
+  static absl::StatusOr<Retreat> OfLayered(const Network& network, const ForwardBounds& bounds,
+                                           const Interrupt& interrupt);
 
   std::shared_ptr<const Network> network_;
   // In shares of the tolerance: the rounding that the move covers, and what it adds to the error.
-  // For a layered network the first is a share of the absolute tolerance alone.
   double covers_ = 0, costs_ = 0;
+  // For a layered network, in place of the first: the rounding bounds that the move covers.
+  std::vector<double> covered_;
 };
 
 }  // namespace simplexnet::exports

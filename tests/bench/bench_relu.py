@@ -37,7 +37,16 @@ def measure(case: dict, folder: str) -> list:
     bound = next(float(entry.value) for entry in model.metadata_props if entry.key == "forward_error_bound")
     widths = [tensor.dims[0] for tensor in model.graph.initializer if tensor.name.endswith(".bias")][:-1]
     layers = " + ".join(map(str, widths))
-    return [case["name"], case["tolerance"], bound, layers, sum(widths), case["published_neurons"], seconds, cpu]
+    return [
+        case["name"],
+        case["tolerance"],
+        bound,
+        layers,
+        sum(widths),
+        case["published_neurons"],
+        seconds,
+        cpu,
+    ]
 
 
 def main() -> None:

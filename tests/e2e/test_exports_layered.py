@@ -51,7 +51,9 @@ class Built:
 
     def guarded_runners(self, *flags):
         yield Onnx(self.download("net.onnx", *flags))
-        yield Header(self.download("double.h", *flags), "double", ["-O1", "-march=native", "-ffp-contract=fast"])
+        yield Header(
+            self.download("double.h", *flags), "double", ["-O1", "-march=native", "-ffp-contract=fast"]
+        )
         yield Header(self.download("float.h", "--float", *flags), "float", ["-O0"])
 
     def other_runners(self, *flags):
@@ -101,10 +103,24 @@ def test_files_keep_to_a_side(cli, side, sign):
         assert gaps.min() >= 0 and gaps.max() <= 2e-3
 
 
-def test_files_keep_a_relative_tolerance_over_many_magnitudes(cli):
-    built = Built(cli, "x^3*y/z", "x=0.1:10,y=1:100,z=1:3", "--rtol", 1e-2)
+@pytest.mark.parametrize(
+    ("formula", "domain", "side"),
+    [
+        ("exp(x)*y", "x=-4:4,y=1:30", ()),  # Five orders of magnitude.
+        (
+            "x^2-2*x*y+y^2+0.5",
+            "x=-1:1,y=-1:1",
+            ("--side", "above"),
+        ),  # The ranges of its parts add up to one that holds 0.
+        ("[r*cos(t), r*sin(t)]", "r=1:2,t=0:4", ()),  # Only the norm stays away from 0.
+    ],
+)
+def test_files_keep_a_relative_tolerance(cli, formula, domain, side):
+    built = Built(cli, formula, domain, "--rtol", 5e-2, *side)
     for run in built.runners():
-        assert abs(run(built.points) / built.truth - 1).max() <= 1e-2
+        gaps = run(built.points) - built.truth
+        assert (np.linalg.norm(gaps, axis=1) <= 5e-2 * np.linalg.norm(built.truth, axis=1)).all()
+        assert not side or gaps.min() >= 0
 
 
 def test_vector_fields_take_few_neurons(cli):

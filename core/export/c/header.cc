@@ -199,6 +199,7 @@ absl::StatusOr<CBody> LayeredBody(const Network& network, const std::string& pre
   SN_RETURN_IF_ERROR(CheckTextSize(network, "a C header of a layered network"));
   const Wiring& wiring = *network.wiring;
   CBody body;
+  SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
   WiredFile file{c.arithmetic()};
   std::string code = "\nstatic inline int @blend(const REAL *u, REAL *y) {\n  (void)u;\n";
   if (!network.units.empty()) {
@@ -206,7 +207,7 @@ absl::StatusOr<CBody> LayeredBody(const Network& network, const std::string& pre
   }
   for (size_t i = 0; i < network.units.size(); ++i) {
     const Feed& feed = wiring.feeds[i];
-    const Network unit = UnitAlone(network, i);
+    const Network unit = UnitAlone(measured, i);
     const std::string name = absl::StrCat("unit", i, "_");
     SN_ASSIGN_OR_RETURN(const std::string clamp, Clamp(feed.box, "t", c));
     SN_ASSIGN_OR_RETURN(CBody part,
@@ -221,7 +222,7 @@ absl::StatusOr<CBody> LayeredBody(const Network& network, const std::string& pre
   for (int j = 0; j < network.outputs(); ++j) {
     code += Assignment(absl::StrCat("y[", j, "]"), wiring.outputs[j], network.inputs(), c);
   }
-  SN_ASSIGN_OR_RETURN(body.bounds, BoundWiredError(network, file, interrupt));
+  SN_ASSIGN_OR_RETURN(body.bounds, BoundWiredError(measured, file, interrupt));
   body.sections.push_back(Literal(c.Expand(code + "  return 1;\n}\n")));
   return body;
 }

@@ -67,11 +67,12 @@ PiecewiseLinear WithFlatEnds(PiecewiseLinear map, Interval range) {
 
 class Writer {
  public:
-  Writer(const Network& network, std::string prefix, const Interrupt& interrupt)
-      : network_(network),
+  Writer(const Measured& measured, std::string prefix, const Interrupt& interrupt)
+      : measured_(measured),
+        network_(measured.network),
         prefix_(std::move(prefix)),
         interrupt_(interrupt),
-        ranges_(ValueRanges(network)) {}
+        ranges_(ValueRanges(network_)) {}
 
   absl::StatusOr<Formulation> Run() && {
     const Wiring& wiring = *network_.wiring;
@@ -91,7 +92,7 @@ class Writer {
                                       FlatRange(network_.problem.tolerance, j)));
       file.outputs.push_back(output.error + Link(output.value, affine, values_));
     }
-    SN_ASSIGN_OR_RETURN(result_.bounds, BoundWiredError(network_, file, interrupt_));
+    SN_ASSIGN_OR_RETURN(result_.bounds, BoundWiredError(measured_, file, interrupt_));
     if (!fits_) {
       return absl::FailedPreconditionError(
           "the LP model would link its units by numbers near 1e15, which solvers refuse");
@@ -158,7 +159,7 @@ class Writer {
   absl::StatusOr<ForwardBounds> AddFed(size_t i, PerAxis& errors) {
     const Feed& feed = network_.wiring->feeds[i];
     const std::string prefix = absl::StrCat(prefix_, "unit", i, "_");
-    Network unit = UnitAlone(network_, i);
+    Network unit = UnitAlone(measured_, i);
     if (unit.inputs() == 1) {
       SN_RETURN_IF_ERROR(Extend(unit.map(), RangeOf(feed.arguments[0], ranges_), unit));
     }
@@ -207,6 +208,7 @@ class Writer {
            kDouble.underflow() / target.scale;
   }
 
+  const Measured& measured_;
   const Network& network_;
   std::string prefix_;
   const Interrupt& interrupt_;
@@ -220,7 +222,8 @@ class Writer {
 
 absl::StatusOr<Formulation> OfLayered(const Network& network, const std::string& prefix,
                                       const Interrupt& interrupt) {
-  return Writer(network, prefix, interrupt).Run();
+  SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
+  return Writer(measured, prefix, interrupt).Run();
 }
 
 }  // namespace simplexnet::exports::lp

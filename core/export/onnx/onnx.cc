@@ -254,18 +254,19 @@ absl::StatusOr<Applied> ApplyLayered(const Network& network, const std::string& 
   for (int a = 0; a < network.inputs(); ++a) {
     values.push_back(graph.Node("Gather", {x, graph.Indices({a})}, {Graph::Attribute("axis", 1)}));
   }
+  SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
   WiredFile file{kDouble};
   for (size_t i = 0; i < network.units.size(); ++i) {
     const Feed& feed = wiring.feeds[i];
     const std::string arguments =
         Clamp(ApplyAffine(feed.arguments, values, graph), feed.box, graph);
     SN_ASSIGN_OR_RETURN(Applied unit,
-                        ApplyUnit(UnitAlone(network, i), absl::StrCat("units.", i, "."), arguments,
+                        ApplyUnit(UnitAlone(measured, i), absl::StrCat("units.", i, "."), arguments,
                                   graph, interrupt));
     values.push_back(std::move(unit.y));
     file.units.push_back(std::move(unit.bounds));
   }
-  SN_ASSIGN_OR_RETURN(ForwardBounds bounds, BoundWiredError(network, file, interrupt));
+  SN_ASSIGN_OR_RETURN(ForwardBounds bounds, BoundWiredError(measured, file, interrupt));
   const std::string kept =
       graph.Cast(graph.Node("Equal", {x, Clamp(x, wiring.domain, graph)}), Graph::kInt32);
   const std::string inside =

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/export/document/formats.h"
+#include "core/export/document/units.h"
 #include "core/export/onnx/graph.h"
 #include "core/status_macros.h"
 
@@ -49,7 +50,8 @@ void AddLayers(const SharedPerceptron& perceptron, OnnxGraph::Type type, OnnxGra
 
 absl::StatusOr<Document> OnnxReluDocument(const Network& network, Arithmetic arithmetic,
                                           const Interrupt& interrupt) {
-  SN_ASSIGN_OR_RETURN(ReluNetwork relu, AsRelu(network, arithmetic, interrupt));
+  SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
+  SN_ASSIGN_OR_RETURN(ReluNetwork relu, AsRelu(measured, arithmetic, interrupt));
   const auto perceptron = std::make_shared<const Perceptron>(std::move(relu.perceptron));
   OnnxGraph graph("network");
   if (arithmetic.single) {

@@ -164,6 +164,7 @@ void AddAffine(const std::vector<Affine>& maps, int64_t columns, const std::stri
 absl::StatusOr<ForwardBounds> AddLayered(const Network& network, std::vector<Tensor>& tensors,
                                          Description& notes, const Interrupt& interrupt) {
   const Wiring& wiring = *network.wiring;
+  SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
   WiredFile file{kDouble};
   int64_t values = network.inputs();
   for (size_t i = 0; i < network.units.size(); ++i) {
@@ -174,13 +175,13 @@ absl::StatusOr<ForwardBounds> AddLayered(const Network& network, std::vector<Ten
     tensors.push_back({unit + "input.lower", "F64", {n}, BinaryArray<double>(feed.box.lower)});
     tensors.push_back({unit + "input.upper", "F64", {n}, BinaryArray<double>(feed.box.upper)});
     SN_ASSIGN_OR_RETURN(file.units.emplace_back(),
-                        AddUnit(UnitAlone(network, i), unit, tensors, interrupt));
+                        AddUnit(UnitAlone(measured, i), unit, tensors, interrupt));
     notes.emplace_back(unit + "meaning", feed.meaning);
     notes.emplace_back(unit + "error_share", FormatNumber(feed.error_share));
   }
   AddAffine(wiring.outputs, values, "output.", tensors);
   notes.emplace_back("split", wiring.split);
-  return BoundWiredError(network, file, interrupt);
+  return BoundWiredError(measured, file, interrupt);
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ absl::StatusOr<ForwardBounds> BoundForwardError(const Promise& network, Arithmet
                                                 const Interrupt& interrupt,
                                                 absl::FunctionRef<void(const Frame&, Miss&)> miss);
 
-// The same for a file, of any graph with no output map, whose output j is within errors[j] of the
+// The same for a file, of a layered graph, whose output j is within errors[j] of the
 // network's everywhere. With a relative tolerance, `shares` may bound the part of it that each
 // takes.
 absl::StatusOr<ForwardBounds> BoundUniformError(const Promise& network, Arithmetic arithmetic,

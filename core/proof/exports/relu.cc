@@ -239,7 +239,7 @@ Signals OfUnit(const PiecewiseLinear& map, Signals arguments, PerceptronBuilder&
   Signals outputs = box.dimension() == 1
                         ? OfKnots(map, arguments[0], builder, interrupt)
                         : Maximum(map, builder).Of(std::move(arguments), interrupt);
-  for (int j = 0; j < map.outputs; ++j) outputs[j].range = RangeOf(map, j);
+  for (int j = 0; j < map.outputs; ++j) outputs[j].range = OutputRange(map, j);
   return outputs;
 }
 
@@ -306,7 +306,13 @@ absl::StatusOr<ReluNetwork> AsRelu(const Promise& network, Arithmetic arithmetic
     }
   }
   SN_RETURN_IF_ERROR(Poll(interrupt));
-  SN_ASSIGN_OR_RETURN(ForwardBounds bounds, BoundUniformError(network, arithmetic, best.errors));
+  const auto miss = [&](const Frame&, Miss& of_simplex) {
+    of_simplex.reach = {};
+    std::ranges::copy(best.errors, of_simplex.value.begin());
+  };
+  SN_ASSIGN_OR_RETURN(ForwardBounds bounds,
+                      graph.wiring ? BoundUniformError(network, arithmetic, best.errors)
+                                   : BoundForwardError(network, arithmetic, interrupt, miss));
   return ReluNetwork{std::move(best.perceptron), std::move(bounds)};
 }
 

@@ -21,7 +21,7 @@ double Norm(std::span<const double> entries);
 // is within `error` of its values on the simplex.
 void DivideByTolerance(const Promise& network, const Frame& frame, PerOutput& error);
 
-// The same for errors that may be anywhere, in any graph.
+// The same for errors that may be anywhere in a layered graph.
 std::vector<double> SharesOfLeastTolerance(const Promise& network, std::vector<double> errors);
 
 }  // namespace simplexnet::exports

@@ -6,6 +6,7 @@
 
 #include "core/proof/exports/ranges.h"
 #include "core/proof/exports/shares.h"
+#include "core/proof/split.h"
 #include "core/status_macros.h"
 
 namespace simplexnet::exports {
@@ -88,17 +89,44 @@ absl::StatusOr<ForwardBounds> BoundMove(const Promise& network, size_t unit,
       });
 }
 
+// absolute + relative * size, rounded down. It is never -0, by which a share would be negative.
+double Allowed(double absolute, double relative, double size) {
+  return std::abs(AddDown(absolute, MulDown(relative, size)));
+}
+
+// absolute + relative |N_j| is nowhere below this.
+double LeastAllowed(const Promise& network, int output, std::span<const Interval> values) {
+  const Interval range = RangeOf(network.graph.wiring->outputs[output], values);
+  return Allowed(AbsoluteOf(network.tolerance, output), network.tolerance.relative,
+                 range.mignitude());
+}
+
 }  // namespace
+
+// relative |f| >= relative / 2 * (least + |f|)
+absl::StatusOr<Tolerance> WithLeastSize(const Task& task, const Interrupt& interrupt) {
+  Task two_sided = task;  // Its goals are the function's own outputs.
+  two_sided.tolerance.side = Side::kBoth;
+  SN_ASSIGN_OR_RETURN(const Split split, Split::Make(two_sided, interrupt));
+  Tolerance tolerance = task.tolerance;
+  tolerance.relative = DivDown(tolerance.relative, 2);
+  for (size_t g = 0; g < tolerance.absolute.size(); ++g) {
+    const double least = split.goals()[g].yardstick.floor;
+    tolerance.absolute[g] = Allowed(tolerance.absolute[g], tolerance.relative, least);
+  }
+  return tolerance;
+}
 
 // Any absolute part would be sound. This one is what the outputs ask of the unit.
 Tolerance UnitTolerance(const Promise& network, size_t unit) {
   if (network.tolerance.relative == 0) return {.absolute = {1}};
   const Graph& graph = network.graph;
+  const std::vector<Interval> ranges = ValueRanges(graph);
   double absolute = std::numeric_limits<double>::max();
   for (int j = 0; j < graph.outputs(); ++j) {
     for (const auto& [value, weight] : graph.wiring->outputs[j].terms) {
       if (value != graph.inputs() + static_cast<int>(unit)) continue;
-      absolute = std::min(absolute, AbsoluteOf(network.tolerance, j) / std::abs(weight));
+      absolute = std::min(absolute, LeastAllowed(network, j, ranges) / std::abs(weight));
     }
   }
   // A unit that no output takes has no use for a relative bound.
@@ -150,8 +178,7 @@ absl::StatusOr<ForwardBounds> BoundWiredError(const Promise& network, const Wire
     if (const double relative = network.tolerance.relative; relative > 0) {
       // The tolerance is at least (absolute + relative |N|) / (1 + relative).
       double share = 0;
-      Raise(share, error.absolute / AbsoluteOf(network.tolerance, j));
-      Raise(share, error.relative / relative);
+      Raise(share, error.absolute / LeastAllowed(network, j, ranges) + error.relative / relative);
       shares.push_back(kOutward * (1 + relative) * share);
     }
   }

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "core/proof/exports/forward_bound.h"
 #include "core/proof/promise.h"
+#include "core/proof/task.h"
 
 namespace simplexnet::exports {
 
@@ -21,6 +22,11 @@ struct WiredFile {
   std::vector<PerAxis> arguments;
   std::vector<double> outputs;
 };
+
+// A tolerance that nowhere allows more than the task's, and whose absolute part knows the least
+// size of the function. The ranges of a layered graph can hold 0 where the function is never near
+// it.
+absl::StatusOr<Tolerance> WithLeastSize(const Task& task, const Interrupt& interrupt);
 
 // The network's relative tolerance, in the terms of one unit's output.
 Tolerance UnitTolerance(const Promise& network, size_t unit);

@@ -45,7 +45,7 @@ TEST(WiredFile, KeepsItsBoundsOnRandomGraphs) {
     Random random(seed);
     Network network = test::RandomLayeredNetwork(random);
     Tolerance& tolerance = network.problem.tolerance;
-    tolerance = {std::vector(network.outputs(), random.LogUniform(1e-6, 1)), 1e-2};
+    tolerance = {std::vector(network.outputs(), random.Pick({0.0, 1e-6, 1e-3, 1.0})), 1e-2};
     const double noise = random.Pick({0.0, 1e-5}), off = noise + 0x1.01p-24;
     WiredFile file{kFloat};
     for (size_t i = 0; i < network.units.size(); ++i) {
@@ -63,7 +63,7 @@ TEST(WiredFile, KeepsItsBoundsOnRandomGraphs) {
         const double allowed =
             tolerance.absolute[j] + tolerance.relative * std::abs(static_cast<double>(exact[j]));
         ASSERT_LE(error, bounds.rounding[j]);
-        ASSERT_LE(error, bounds.relative_rounding[j] * allowed);
+        ASSERT_FALSE(error / allowed > bounds.relative_rounding[j]);
       }
     }
   }
