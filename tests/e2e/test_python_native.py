@@ -6,13 +6,14 @@ import os
 import pickle
 import subprocess
 import sys
+import tomllib
 import tracemalloc
 
 import numpy as np
 import pytest
 import safetensors.numpy
 import simplexnet
-from conftest import needs_native
+from conftest import ROOT, needs_native
 from simplexnet import Ball, Mesh
 
 pytestmark = needs_native
@@ -27,6 +28,7 @@ REQUESTS = {
     "relative": {"formula": "exp(9*x)*(y + 1)", "relative_tolerance": 0.01, "side": "below"},
     "compact": {"formula": "x*y", "method": "compact", "effort": 1},
     "simplicial": {"formula": "x*y", "method": "simplicial", "subdivision": "bisection", "tolerance": 0.2},
+    "table": {"formula": lambda x, y: np.interp(x, [0, 0.3, 1], [1, 2, 0]) * y},
     "ball": {"formula": "x*y", "domain": Ball({"x": 0, "y": 0})},
     "mesh": {"formula": "x*y", "domain": TWO_TRIANGLES},
     "bent": {
@@ -188,3 +190,19 @@ def test_a_file_that_needs_room_needs_a_server(client, tmp_path):
     with pytest.raises(simplexnet.PreconditionError, match="as_built=True"):
         net.save(tmp_path / "net.h", format="c_float")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_wheel_requires_what_the_client_does():
+    whole, plain = (
+        tomllib.loads((ROOT / each / "pyproject.toml").read_text()) for each in (".", "client/python")
+    )
+
+    def without(tools, requirements):
+        return [each for each in requirements if not each.startswith(tools)]
+
+    assert without("nanobind", whole["project"]["dependencies"]) == plain["project"]["dependencies"]
+    assert without(("nanobind", "scikit"), whole["build-system"]["requires"]) == without(
+        "hatchling", plain["build-system"]["requires"]
+    )
+    for key in ("version", "requires-python", "optional-dependencies"):
+        assert whole["project"][key] == plain["project"][key]
