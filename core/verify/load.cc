@@ -109,7 +109,8 @@ class Loader {
     constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
     const Limits limits = {.max_formula_bytes = kAny,
                            .max_formula_nesting = options_.limits.max_formula_nesting,
-                           .max_mesh_simplices = kAny};
+                           .max_mesh_simplices = kAny,
+                           .max_table_nodes = kAny};
     SN_ASSIGN_OR_RETURN(problem(), Canonicalize(std::move(problem()), limits));
     // The id tells which release built it.
     while (problem().builder_version > 1 && NetworkId(problem()) != file_.Text("id")) {

@@ -53,7 +53,7 @@ def compare_libraries(address: str, network_id: str) -> Iterator[Row]:
         return float(subprocess.check_output([BUILD / "bin/client_probe", target, network_id, str(ROWS)]))
 
     def python(target: str) -> float:
-        network = simplexnet.Network(simplexnet.Client(target)._connection, info)
+        network = simplexnet.Network(simplexnet.Client(target, in_process=False)._connection, info)
         network(points[: 1 << 18])  # Warms the connection up.
         start = time.perf_counter()
         network(points)

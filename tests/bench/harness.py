@@ -1,13 +1,19 @@
 """What every benchmark uses: the cases, a timer, a table, and a cache for slow searches."""
 
+import atexit
 import json
 import math
 import os
 import resource
+import shutil
 import signal
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -58,6 +64,20 @@ def load_cases(name: str) -> list[Case]:
     return [Case(**case) for case in json.loads(text)["cases"]]
 
 
+def import_package() -> Any:
+    """The Python package with the build's native module and programs, and an empty cache."""
+    folder = Path(tempfile.mkdtemp(prefix="simplexnet-bench-"))
+    atexit.register(shutil.rmtree, folder)
+    shutil.copytree(ROOT / "client/python/simplexnet", folder / "simplexnet")
+    shutil.copy(BUILD / "python/_native.abi3.so", folder / "simplexnet")
+    subprocess.run([sys.executable, ROOT / "client/python/stubs.py", folder], check=True)
+    os.environ["PATH"] = os.pathsep.join([str(BUILD / "bin"), os.environ["PATH"]])
+    os.environ["SIMPLEXNET_CACHE_DIR"] = str(folder / "cache")
+    os.environ.pop("SIMPLEXNET_SERVER", None)
+    sys.path.insert(0, str(folder))
+    return import_module("simplexnet")
+
+
 def best_time(run: Callable[[], object], seconds: float = 0.2, at_least: int = 3) -> float:
     """The shortest wall time among as many runs as fit in `seconds`."""
     times: list[float] = []
@@ -88,7 +108,7 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         print(f"| {' | '.join(map(cell, row))} |", flush=True)
 
 
-def isolated(run: Callable[[], Any], seconds: int, memory: int = 3 << 30) -> Any:
+def isolated(run: Callable[[], Any], seconds: float, memory: int = 3 << 30) -> Any:
     """run()'s result from a child process, or None if it passes its CPU time or extra memory."""
     context = get_context("fork")
     receiver, sender = context.Pipe(duplex=False)

@@ -37,11 +37,7 @@ def pytest_configure(config):
     shutil.copytree(ROOT / "client/python/simplexnet", folder / "simplexnet")
     if NATIVE.exists():
         shutil.copy(NATIVE, folder / "simplexnet")
-    outputs = [f"--{kind}_out={folder}" for kind in ("python", "grpc_python")]
-    protos = (ROOT / "proto").rglob("*.proto")
-    subprocess.run(
-        [sys.executable, "-m", "grpc_tools.protoc", f"-I{ROOT / 'proto'}", *outputs, *protos], check=True
-    )
+    subprocess.run([sys.executable, ROOT / "client/python/stubs.py", folder], check=True)
     sys.path.insert(0, str(folder))
     os.environ["PYTHONPATH"] = str(folder)
     os.environ["PATH"] = os.pathsep.join([str(BIN), str(Path(sys.executable).parent), os.environ["PATH"]])

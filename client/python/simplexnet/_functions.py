@@ -31,7 +31,7 @@ def _shared_client() -> Client:
 def build(
     formula: Any = "",
     *,
-    domain: Domain,
+    domain: Domain | None = None,
     detach: bool = False,
     progress: bool = True,
     **options: Unpack[FunctionOptions],

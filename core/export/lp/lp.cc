@@ -1,6 +1,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "core/export/document/description.h"
 #include "core/export/document/formats.h"
 #include "core/export/lp/model.h"
@@ -59,6 +60,13 @@ absl::StatusOr<Document> LpDocument(const Network& network, const std::string& p
     if (!row.extreme()) continue;
     description.emplace_back("s" + row.name + "_origin", FormatNumber(row.lowest));
     description.emplace_back("s" + row.name + "_scale", FormatNumber(row.FullScale()));
+  }
+
+  if (!network.wiring && network.outputs() == 1) {
+    for (const auto& [key, names] : {std::pair{"convex_binaries", &model.convex},
+                                     std::pair{"concave_binaries", &model.concave}}) {
+      if (!names->empty()) description.emplace_back(key, absl::StrJoin(*names, ","));
+    }
   }
 
   Document document{.bounds = bounds};

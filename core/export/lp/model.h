@@ -14,6 +14,8 @@ namespace simplexnet::exports::lp {
 struct Model {
   std::vector<Section> constraints;
   std::string bounds, binaries;
+  // The binaries that may be continuous if only y >= N(x) matters, and if only y <= N(x) does.
+  std::vector<std::string> convex, concave;
 };
 
 // Adds the formulation of one unit: a point of the mesh, and for each of `rows` the variable

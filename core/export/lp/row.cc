@@ -27,7 +27,10 @@ constexpr double kNarrowest = 1e-13;
 }  // namespace
 
 Row::Row(std::string variable, const std::vector<double>& table, int width, int column, double flat)
-    : name(std::move(variable)), entries(table.data() + column), stride(width) {
+    : name(std::move(variable)),
+      entries(table.data() + column),
+      stride(width),
+      vertex_count(table.size() / width) {
   for (size_t i = column; i < table.size(); i += width) {
     lowest = std::min(lowest, table[i]);
     highest = std::max(highest, table[i]);
@@ -64,12 +67,16 @@ double Row::Coefficient(VertexId v) const {
 }
 
 // A coefficient rounds twice, and each number of the row once more if it is read as an exact
-// decimal.
+// decimal. In a chain, each step and the constant round once more, and the steps' errors add up.
 double Row::Error(const Frame& frame) const {
   double error = 0;
   for (int i = 0; i <= frame.dimension(); ++i) {
     const VertexId v = frame.id(i);
     Raise(error, Rise(v) * (Coefficient(v) == 0 ? 1 + kDouble.Gamma(1) : kDouble.Gamma(4)));
+  }
+  if (frame.dimension() == 1 && vertex_count <= kMostChained) {
+    error += kDouble.Gamma(3) * static_cast<double>(vertex_count) * range() +
+             kDouble.Gamma(1) * std::abs(lowest);
   }
   return error + kDouble.Gamma(2) * std::abs(lowest) + kDouble.Gamma(3) * padding;
 }

@@ -13,6 +13,10 @@ namespace simplexnet::exports::lp {
 // HiGHS drops a coefficient up to the first and refuses one from the second on.
 constexpr double kSmallestCoefficient = 1e-9, kLargestCoefficient = 1e15;
 
+// A mesh of one input and up to this many vertices may be stated in steps from each to the next.
+// Beyond it, solvers are faster with a logarithmic code.
+constexpr size_t kMostChained = 65;
+
 // One input or output as a weighted sum over the vertices. It counts from the least value, so that
 // a solver's tolerance on the weights' sum is not multiplied by a large offset.
 struct Row {
@@ -41,6 +45,7 @@ struct Row {
   std::string name;  // Without the prefix.
   const double* entries;
   int stride;
+  size_t vertex_count;
   double lowest = kUnbounded, highest = -kUnbounded;
   double scale = 1, padding = 0;  // Powers of 2, or no padding.
   bool is_scaled = false;
