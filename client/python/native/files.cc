@@ -31,7 +31,6 @@ absl::StatusOr<std::string> Download(std::shared_ptr<const Network> network,
   SN_ASSIGN_OR_RETURN(const Id id, Id::Parse(message.network_id()));
   SN_ASSIGN_OR_RETURN(const ExportOptions options, ReadExportOptions(message));
   SN_ASSIGN_OR_RETURN(const auto file, Export::Create(std::move(network), options));
-  Downloads::Manifest manifest{.source = id, .forward_error_bounds = file->forward_error_bounds()};
   if (!options.as_built && file->tolerance_use().total > 1) {
     return absl::FailedPreconditionError(absl::StrCat(
         "in this format the file may take ", FormatNumber(file->tolerance_use().total),
@@ -39,17 +38,17 @@ absl::StatusOr<std::string> Download(std::shared_ptr<const Network> network,
         "rounding. Save the network that `build` returns, or pass as_built=True"));
   }
 
+  v1::DownloadWeightsResponse description;
+  Write(id, Downloads::Manifest{id, file->forward_error_bounds()}, description);
   Sha256 hash;
   std::string block(kBlockBytes, '\0');
   const auto reader = file->Open();
   while (const size_t size = reader->Read(block)) {
     hash.Add({block.data(), size});
     SN_RETURN_IF_ERROR(sink({block.data(), size}));
-    manifest.size += static_cast<int64_t>(size);
+    description.set_size(description.size() + static_cast<int64_t>(size));
   }
-  manifest.sha256 = hash.Finish();
-  v1::DownloadWeightsResponse description;
-  Write(id, manifest, description);
+  description.set_sha256(hash.Finish());
   return description.SerializeAsString();
 }
 
