@@ -57,9 +57,9 @@ absl::StatusOr<AwsKeys> Credentials::Get() {
   if (now < std::min(lease_.renewal, lease_.expiry)) return lease_.keys;
   lease_.renewal = now + kSecondsBetweenTries;  // Other calls go on with the old keys meanwhile.
   lock.unlock();
-  absl::StatusOr<Lease> lease = sources_.token_file.empty() ? ReadProfile() : AssumeRole();
+  const absl::StatusOr<Lease> lease = sources_.token_file.empty() ? ReadProfile() : AssumeRole();
   lock.lock();
-  if (lease.ok()) lease_ = *std::move(lease);
+  if (lease.ok()) lease_ = *lease;
   if (lease.ok() || SteadySeconds() < lease_.expiry) return lease_.keys;
   return lease.status();
 }

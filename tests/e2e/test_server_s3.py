@@ -87,7 +87,7 @@ def test_any_replica_serves_any_id_and_sees_a_delete(replica):
 
 
 def test_networks_that_another_program_stored_are_listed(replica, s3, prefix, start_server):
-    """With LONG_NETWORKS=10000 and pytest's -s, this gives the figures in docs/performance.md."""
+    """With LONG_NETWORKS=10000 and pytest's -s, this times a large listing."""
     local = start_server()
     client = Client(local)
     for k in range(scale("NETWORKS", 30)):
