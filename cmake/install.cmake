@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/simplexnet)
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/simplexnet)
-set(debian_packages libabsl-dev libeigen3-dev libgmp-dev libhwy-dev libsleef-dev libssl-dev
+set(debian_packages libabsl-dev libeigen3-dev libflint-arb2 libgmp-dev libhwy-dev libsleef-dev libssl-dev
                     libtbb-dev libxxhash-dev nlohmann-json3-dev pkg-config)
 
 install(TARGETS simplexnet_core EXPORT core INCLUDES DESTINATION ${headers})

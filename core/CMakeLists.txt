@@ -17,7 +17,9 @@ target_include_directories(simplexnet_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SO
 set(public_libraries absl::status absl::statusor absl::strings absl::str_format absl::function_ref)
 set(private_libraries absl::flat_hash_map absl::flat_hash_set Eigen3::Eigen hwy::hwy
     nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::gmp PkgConfig::sleef PkgConfig::xxhash
-    TBB::tbb)
+    TBB::tbb ${CMAKE_DL_LIBS})
+# Arb is opened when it is first needed, so only its headers are used here.
+find_path(arb_headers arb_poly.h REQUIRED)
 target_link_libraries(simplexnet_core PUBLIC ${public_libraries} PRIVATE ${private_libraries})
 
 # core_folder(FOLDER [USES...]) makes one folder a target, and adds its objects to the library. It

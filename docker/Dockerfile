@@ -76,7 +76,7 @@ ENTRYPOINT ["s3.sh"]
 
 FROM base AS server
 RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends \
-      libcurl4 libgmp10 libhwy1 libprometheus-cpp-pull1.0 libpugixml1v5 libsleef3 libspdlog1.10 \
+      libcurl4 libflint-arb2 libgmp10 libhwy1 libprometheus-cpp-pull1.0 libpugixml1v5 libsleef3 libspdlog1.10 \
       libtbb12 libxxhash0 \
  && rm -r /var/lib/apt/lists/* && install -d -m 700 -o simplexnet -g simplexnet /var/lib/simplexnet
 COPY --from=build /out/lib /opt/grpc/lib

@@ -3,9 +3,15 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/enclosure/root_call.h"
 #include "core/enclosure/table_call.h"
 
 namespace simplexnet {
+
+bool Call::Slopes(std::span<const Interval> box, std::span<Interval> gradient) const {
+  std::array<Interval, EdgeCount(kMaxArguments)> hessian;
+  return Derivatives(box, gradient, hessian);
+}
 
 bool Call::Form(const ArgumentForms& u, CallForm& form) const {
   std::array<Interval, EdgeCount(kMaxArguments)> hessian;
@@ -53,6 +59,7 @@ std::unique_ptr<const Call> MakeCall(const Node& node) {
   if (auto grid = std::dynamic_pointer_cast<const Grid>(node.callee)) {
     return MakeTableCall(std::move(grid));
   }
+  if (const auto* root = dynamic_cast<const Root*>(node.callee.get())) return MakeRootCall(*root);
   std::abort();  // Every kind of Callee is listed above.
 }
 

@@ -66,6 +66,10 @@ class Call {
   virtual bool Derivatives(std::span<const Interval> box, std::span<Interval> gradient,
                            std::span<Interval> hessian) const = 0;
 
+  // The same for the gradient alone, where f is continuous and may have kinks: f(a) - f(b) is in
+  // gradient . (a - b). By default it rests on Derivatives.
+  virtual bool Slopes(std::span<const Interval> box, std::span<Interval> gradient) const;
+
   // False if nothing is known beyond the range. By default it rests on Derivatives.
   virtual bool Form(const ArgumentForms& u, CallForm& form) const;
 

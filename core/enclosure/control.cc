@@ -61,11 +61,13 @@ Doubt Control::DomainDoubt(const Function& function, int argument) {
   switch (function.poles) {
     case Poles::kAtZero:
       return u.nonzero() ? Doubt::kNone : Doubt::kPole;
+    case Poles::kAtWholeNumbers:
+      return u.positive() || !function.MayHavePole(u.range, {}) ? Doubt::kNone : Doubt::kPole;
     case Poles::kWhereUnbounded:
       return function.range(u.range, {}).finite() ? Doubt::kNone : Doubt::kPole;
     case Poles::kAtEnds:
       if (!domain.Contains(u.range)) break;
-      return (u.range.lo > domain.lo || u.lo_open) &&
+      return (u.range.lo > domain.lo || u.lo_open || std::isinf(domain.lo)) &&
                      (u.range.hi < domain.hi || u.hi_open || std::isinf(domain.hi))
                  ? Doubt::kNone
                  : Doubt::kPole;

@@ -5,6 +5,8 @@
 #include <map>
 #include <numbers>
 
+#include "core/numeric/special.h"
+
 namespace simplexnet {
 namespace {
 
@@ -84,6 +86,19 @@ Function RealPowerFunction(Poles poles) {
               },
           .domain = kNotNegative,
           .poles = poles};
+}
+
+template <const Special& kSpecial>
+Function SpecialFunction(std::string_view name, Poles poles = Poles::kNone) {
+  // An overflow is infinite, and a pole is NaN.
+  static constexpr auto kMiddle = [](I y) { return 0.5 * y.lo + 0.5 * y.hi; };
+  return {name,
+          [](double x) { return kMiddle(kSpecial.Range({x, x})); },
+          [](double x, double) { return kSpecial.DerivativesOn({x, x}).first.mid(); },
+          [](I u, I) { return kSpecial.Range(u); },
+          [](I u, I, I) { return kSpecial.DerivativesOn(u); },
+          kSpecial.domain,
+          poles};
 }
 
 // Each row: name, value, slope, range, derivatives, and then any domain and poles.
@@ -168,6 +183,23 @@ std::map<Op, Function> MakeTable() {
         return std::abs(x) < 1e-5 ? 0.5 + x / 3 : (Sleef_exp_u10(x) - y) / x;
       },
       Range<Exprel>, [](I u, I, I) { return ExprelDerivatives(u); }}},
+    {Op::kGamma, SpecialFunction<kGamma>("gamma", Poles::kAtWholeNumbers)},
+    {Op::kLgamma, SpecialFunction<kLgamma>("lgamma", Poles::kAtWholeNumbers)},
+    {Op::kDigamma, SpecialFunction<kDigamma>("digamma", Poles::kAtWholeNumbers)},
+    {Op::kJ0, SpecialFunction<kJ0>("j0")},
+    {Op::kJ1, SpecialFunction<kJ1>("j1")},
+    {Op::kY0, SpecialFunction<kY0>("y0", Poles::kAtEnds)},
+    {Op::kY1, SpecialFunction<kY1>("y1", Poles::kAtEnds)},
+    {Op::kI0, SpecialFunction<kI0>("i0")},
+    {Op::kI1, SpecialFunction<kI1>("i1")},
+    {Op::kK0, SpecialFunction<kK0>("k0", Poles::kAtEnds)},
+    {Op::kK1, SpecialFunction<kK1>("k1", Poles::kAtEnds)},
+    {Op::kErfinv, SpecialFunction<kErfinv>("erfinv", Poles::kAtEnds)},
+    {Op::kErfcx, SpecialFunction<kErfcx>("erfcx")},
+    {Op::kNdtri, SpecialFunction<kNdtri>("ndtri", Poles::kAtEnds)},
+    {Op::kLambertw, SpecialFunction<kLambertw>("lambertw")},
+    {Op::kEllipk, SpecialFunction<kEllipk>("ellipk", Poles::kAtEnds)},
+    {Op::kEllipe, SpecialFunction<kEllipe>("ellipe")},
   };
 }
 
@@ -204,7 +236,9 @@ bool Function::MayHavePole(Interval u, Interval y) const {
     case Poles::kAtZero:
       return u.Contains(0);
     case Poles::kAtEnds:
-      return u.lo <= domain.lo || (u.hi >= domain.hi && domain.hi < kInfinity);
+      return (u.lo <= domain.lo && domain.lo > -kInfinity) || (u.hi >= domain.hi && domain.hi < kInfinity);
+    case Poles::kAtWholeNumbers:
+      return std::ceil(u.lo) <= std::min(u.hi, 0.0);
     case Poles::kWhereUnbounded:
       return !y.finite();
     default:

@@ -11,6 +11,7 @@ enum class Poles {
   kNone,
   kAtZero,
   kAtEnds,         // The finite ends of the domain.
+  kAtWholeNumbers,  // Those that are not positive.
   kWhereUnbounded  // Wherever the range is not finite.
 };
 

@@ -132,6 +132,15 @@ class TableCall final : public Call {
     return true;
   }
 
+  bool Slopes(std::span<const Interval> box, std::span<Interval> gradient) const override {
+    ArgumentBox span;
+    std::ranges::copy(box, span.begin());
+    CallForm form;
+    SetSlopes(span, !IsHuge(Inside(box)), form);
+    std::copy_n(form.slopes.begin(), d_, gradient.begin());
+    return true;
+  }
+
   // T(u) - T(Iu) is in slopes . e, as T is Lipschitz. The rest is the gap T(Iu) - sum l_i T(u_i).
   bool Form(const ArgumentForms& u, CallForm& form) const override {
     std::array<int, kMaxTableAxes> first, last;  // The cells that the corners' hull meets.

@@ -32,7 +32,8 @@ class Checker {
       const Token &token = tokens[i], &next = tokens[i + 1];
       matlab_ |= token.text == ".*" || token.text == "./" || token.text == ".^";
       matlab_ |= token.text.ends_with('.') && IsCaret(next);  // In 2.^x the number has the point.
-      spreadsheet_ |= IsCall(i) && std::ranges::none_of(token.text, absl::ascii_islower);
+      const bool bessel = token.text.size() == 2 && absl::ascii_isdigit(token.text[1]);  // J0
+      spreadsheet_ |= IsCall(i) && !bessel && std::ranges::none_of(token.text, absl::ascii_islower);
       depth += (token.kind == Token::kOpen) - (token.kind == Token::kClose);
       list_has_commas_ |= depth == 0 && next.kind == Token::kComma;
     }

@@ -9,6 +9,7 @@
 #include "core/formula/messages.h"
 #include "core/formula/parser.h"
 #include "core/formula/removable.h"
+#include "core/formula/root.h"
 #include "core/formula/spellings.h"
 #include "core/mesh/dimensions.h"
 #include "core/numeric/float_environment.h"
@@ -52,14 +53,34 @@ int LowerTerm(TapeBuilder& graph, const Syntax::Term& term, std::span<const int>
       return graph.Apply(term.function->op, a[0], a.size() > 1 ? a[1] : -1);
     case Kind::kTable:
       return graph.Call(term.table->grid(), a);
-    case Kind::kIf:
-      break;
+    case Kind::kRoot:
+      return LowerRoot(graph, a[0], a[1], a[2], a[3]).value_or(-1);
+    default:
+      return 0;  // A condition has no node of its own.
   }
-  const Op op = term.text.ends_with('=') ? Op::kIfLessEqual : Op::kIfLess;
-  const int smaller = term.text.starts_with('<') ? 0 : 1;
-  return graph.Apply(op, a[smaller], a[1 - smaller], a[2], a[3]);
 }
 
+// The node that is p where a condition holds, and q elsewhere. `nodes` holds those of the terms.
+int Choose(TapeBuilder& graph, const Syntax& syntax, std::span<const int> nodes, int condition,
+           int p, int q) {
+  const Syntax::Term& term = syntax.terms[condition];
+  const std::vector<int>& parts = term.arguments;
+  if (term.kind == Kind::kNot) return Choose(graph, syntax, nodes, parts[0], q, p);
+  if (term.kind != Kind::kCompare) {
+    int& rest = term.kind == Kind::kAnd ? p : q;
+    for (size_t i = parts.size(); i-- > 0;) rest = Choose(graph, syntax, nodes, parts[i], p, q);
+    return rest;
+  }
+  int a = nodes[parts[0]], b = nodes[parts[1]];
+  if (term.text == "==" || term.text == "!=") {
+    if (term.text == "!=") std::swap(p, q);
+    return graph.Apply(Op::kIfLess, a, b, q, graph.Apply(Op::kIfLess, b, a, q, p));
+  }
+  if (term.text.starts_with('>')) std::swap(a, b);
+  return graph.Apply(term.text.ends_with('=') ? Op::kIfLessEqual : Op::kIfLess, a, b, p, q);
+}
+
+// It has no outputs if a root has too many arguments.
 Tape Lower(const Syntax& syntax, int inputs) {
   const std::vector<bool> live = syntax.LiveTerms();
   // a*b is only the start of the product a*b*c, which is looked at as a whole.
@@ -69,6 +90,8 @@ Tape Lower(const Syntax& syntax, int inputs) {
   }
   TapeBuilder graph(inputs);
   SingularityFiller filler(graph);
+  std::vector<int> unknowns(syntax.unknowns.size());
+  std::ranges::generate(unknowns, [&] { return graph.Unknown(); });
   std::vector<int> nodes(live.size());
   std::vector<int> arguments;
   for (size_t i = 0; i < live.size(); ++i) {
@@ -77,12 +100,23 @@ Tape Lower(const Syntax& syntax, int inputs) {
     arguments.clear();
     for (const int argument : term.arguments) arguments.push_back(nodes[argument]);
     if (term.kind == Kind::kStep) arguments.push_back(nodes[syntax.steps[term.index].term]);
-    nodes[i] = LowerTerm(graph, term, arguments);
+    nodes[i] = term.kind == Kind::kUnknown ? unknowns[term.index]
+               : term.kind == Kind::kIf
+                   ? Choose(graph, syntax, nodes, term.arguments[0], arguments[1], arguments[2])
+                   : LowerTerm(graph, term, arguments);
+    if (nodes[i] < 0) return {};
     if (IsProduct(term.kind) && !unfinished[i]) nodes[i] = filler.Fill(nodes[i]);
   }
   arguments.clear();
   for (const int output : syntax.outputs) arguments.push_back(nodes[output]);
   return graph.Extract(arguments);
+}
+
+absl::StatusOr<Formula> Lowered(Formula formula) {
+  if (formula.outputs() > 0) return formula;
+  return absl::InvalidArgumentError(
+      absl::StrCat("a root depends on at most ", kMaxArguments,
+                   " inputs, or parts of its equation that are free of the unknown"));
 }
 
 std::vector<Table> CalledTables(const Syntax& syntax) {
@@ -106,12 +140,14 @@ Syntax Chain(Syntax inner, Syntax outer) {
   for (Syntax::Term& term : outer.terms) {
     for (int& argument : term.arguments) argument += first_term;
     if (term.kind == Kind::kStep) term.index += first_step;
+    if (term.kind == Kind::kUnknown) term.index += static_cast<int>(inner.unknowns.size());
     if (term.kind == Kind::kVariable)
       term = {.kind = Kind::kStep, .index = first_input + term.index};
     inner.Add(std::move(term));
   }
   for (const Syntax::Step& step : outer.steps)
     inner.steps.push_back({.term = first_term + step.term});
+  inner.unknowns.resize(inner.unknowns.size() + outer.unknowns.size());
   inner.outputs = std::move(outer.outputs);
   for (int& output : inner.outputs) output += first_term;
   return inner;
@@ -154,7 +190,7 @@ absl::StatusOr<Formula> Formula::Parse(std::string_view text,
   SN_ASSIGN_OR_RETURN(
       const Syntax syntax,
       ParseSyntax(text, variables, std::min(limits.max_formula_nesting, kDeepestNesting), tables));
-  return Formula(syntax, variables);
+  return Lowered(Formula(syntax, variables));
 }
 
 absl::StatusOr<Formula> Formula::Restore(std::string_view text,
@@ -164,7 +200,7 @@ absl::StatusOr<Formula> Formula::Restore(std::string_view text,
   SN_RETURN_IF_ERROR(CheckVariableNames(variables));
   SN_ASSIGN_OR_RETURN(const Syntax syntax,
                       ParseSyntax(text, variables, kDeepestCanonicalNesting, tables));
-  return Formula(syntax, variables);
+  return Lowered(Formula(syntax, variables));
 }
 
 Formula Formula::OfTape(Tape tape, std::vector<std::string> variables) {
@@ -180,11 +216,13 @@ Formula Formula::Compose(const Formula& outer, const Formula& inner) {
       ParseSyntax(inner.text_, inner.variables_, kDeepestCanonicalNesting, inner.tables_).value(),
       ParseSyntax(outer.text_, outer.variables_, kDeepestCanonicalNesting, outer.tables_).value());
   int serial = 0;
-  for (Syntax::Step& step : syntax.steps) {
+  const auto rename = [&](std::string& name) {
     do {
-      step.name = absl::StrCat("t", ++serial);
-    } while (std::ranges::count(inner.variables_, step.name) > 0);
-  }
+      name = absl::StrCat("t", ++serial);
+    } while (std::ranges::count(inner.variables_, name) > 0);
+  };
+  for (Syntax::Step& step : syntax.steps) rename(step.name);
+  std::ranges::for_each(syntax.unknowns, rename);
   return {syntax, inner.variables_};
 }
 

@@ -21,8 +21,9 @@ int TapeBuilder::Append(const Node& node, Facts facts) {
 int TapeBuilder::Number(std::string_view canonical_decimal) {
   const auto [entry, is_new] = constants_.try_emplace(std::string(canonical_decimal));
   if (is_new) {
-    entry->second = Append(DecimalConstant(canonical_decimal),
-                           {.constant = true, .nonzero = canonical_decimal != "0"});
+    Node node = DecimalConstant(canonical_decimal);
+    node.literal = canonical_decimal;
+    entry->second = Append(node, {.constant = true, .nonzero = canonical_decimal != "0"});
   }
   return entry->second;
 }
@@ -32,7 +33,7 @@ int TapeBuilder::Pi() {
   if (is_new) {
     constexpr double kBelow = std::numbers::pi;  // 3.14159265358979311..., pi is ...323...
     entry->second =
-        Append({.lower = kBelow, .upper = std::nextafter(kBelow, 4.0), .nearest = kBelow},
+        Append({.lower = kBelow, .upper = std::nextafter(kBelow, 4.0), .nearest = kBelow, .literal = "pi"},
                {.constant = true, .nonzero = true});
   }
   return entry->second;
@@ -66,6 +67,21 @@ int TapeBuilder::Call(std::shared_ptr<const Callee> callee, std::span<const int>
   if (!is_new) return entry->second;
   const bool constant = std::ranges::all_of(arguments, [&](int a) { return IsConstant(a); });
   return entry->second = Append(node, {.constant = constant});
+}
+
+int TapeBuilder::Unknown() { return Append({.op = Op::kInput}, {}); }
+
+int TapeBuilder::Copy(const Node& node, absl::FunctionRef<int(int)> place) {
+  if (node.op == Op::kInput) return Input(node.input);
+  if (node.op == Op::kConstant) {
+    if (node.literal.empty()) return Append(node, {.constant = true});
+    return node.literal == "pi" ? Pi() : Number(node.literal);
+  }
+  Arguments a = node.arguments;
+  const auto end = std::ranges::find(a, -1);
+  std::transform(a.begin(), end, a.begin(), place);
+  return node.op == Op::kCall ? Call(node.callee, {a.begin(), end})
+                              : Apply(node.op, a[0], a[1], a[2], a[3]);
 }
 
 int TapeBuilder::EarlierOpposite(int node) const {

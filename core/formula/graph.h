@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "core/formula/tape.h"
 
 namespace simplexnet {
@@ -24,6 +25,13 @@ class TapeBuilder {
   int Negate(int a);
   // Two calls are one node if they share the callee object and the arguments.
   int Call(std::shared_ptr<const Callee> callee, std::span<const int> arguments);
+
+  // An input beyond those of the tape, which no output may depend on.
+  int Unknown();
+  // A node of another tape or builder, with each argument replaced by its `place` in this one.
+  int Copy(const Node& node, absl::FunctionRef<int(int)> place);
+
+  int size() const { return static_cast<int>(nodes_.size()); }
 
   // For the node a - b, the node b - a if that came first. Otherwise -1.
   int EarlierOpposite(int node) const;

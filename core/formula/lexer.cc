@@ -22,6 +22,10 @@ struct Sign {
 constexpr auto kSigns = std::to_array<Sign>({
     {"(", Token::kOpen}, {")", Token::kClose}, {"**", Token::kPower}, {"*", Token::kTimes},
     {"+", Token::kPlus}, {"-", Token::kMinus}, {"/", Token::kDivide}, {"^", Token::kPower},
+    {"==", Token::kComparison}, {"!=", Token::kComparison}, {"~=", Token::kComparison, "!="},
+    {"<>", Token::kComparison, "!="}, {"≠", Token::kComparison, "!="},
+    {"&&", Token::kAnd}, {"&", Token::kAnd}, {"||", Token::kOr}, {"|", Token::kOr},
+    {"!", Token::kNot}, {"~", Token::kNot},
     {",", Token::kComma}, {";", Token::kSeparator}, {"=", Token::kAssign}, {":=", Token::kAssign},
     {"[", Token::kOpenList}, {"]", Token::kCloseList},
     {"<=", Token::kComparison}, {"<", Token::kComparison},
@@ -52,19 +56,13 @@ struct Hint {
   std::string_view message;
 };
 
-constexpr std::string_view kOnlyInequalities = "a condition compares with <, <=, > or >=";
 constexpr auto kHints = std::to_array<Hint>({
     {"//", "// may be a comment or a floor division; write # or floor(a/b)"},
-    {"%", "% is not supported; a remainder is a - b*floor(a/b), and a comment starts with #"},
-    {"==", kOnlyInequalities},
-    {"!=", kOnlyInequalities},
-    {"≠", kOnlyInequalities},
-    {"&", "a condition is one comparison; nest them: if(a < b, if(c < d, p, q), q)"},
-    {"|", "| is not supported; write abs(x), or nest conditions with if"},
+    {"%", "% is not supported; a remainder is mod(a, b), and a comment starts with #"},
     {"?", "write a choice as if(a < b, p, q)"},
     {"{", "group with ( and )"},
     {"\\", "LaTeX is not supported; write plain text such as sin(x)/2"},
-    {"°", "angles are in radians; multiply degrees by pi/180"},
+    {"°", "angles are in radians; write radians(30) or 30*pi/180"},
 });
 
 bool IsDigit(std::string_view text, size_t at) {

@@ -14,7 +14,10 @@ struct Token {
     kNumber,
     kName,         // With its module, if any: "np.sin".
     kSuperscript,  // `text` is "²" or "⁻¹".
-    kComparison,   // `text` is one of < <= > >=.
+    kComparison,   // `text` is one of < <= > >= == !=.
+    kAnd,         // The signs. The words and, or and not are names.
+    kOr,
+    kNot,
     kPlus,
     kMinus,
     kTimes,

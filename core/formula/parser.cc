@@ -10,6 +10,7 @@
 #include "core/formula/decimal.h"
 #include "core/formula/lexer.h"
 #include "core/formula/messages.h"
+#include "core/formula/root.h"
 #include "core/formula/spellings.h"
 #include "core/formula/statements.h"
 #include "core/mesh/dimensions.h"
@@ -20,6 +21,10 @@ namespace {
 
 using Kind = Syntax::Kind;
 using Result = absl::StatusOr<int>;
+
+constexpr const char* kNoBars = "| joins comparisons, as in if(a < b or c < d, p, q); write abs(x)";
+constexpr const char* kRootUsage =
+    "root takes an equation, its unknown and a bracket: root(t^3 + t - x, t, 0, 2)";
 
 class Parser {
  public:
@@ -35,12 +40,16 @@ class Parser {
 
   absl::StatusOr<Syntax> Formula() {
     if (Next().kind == Token::kEnd) return absl::InvalidArgumentError("the formula is empty");
+    SN_RETURN_IF_ERROR(FindUnknowns());
     while (Next().kind == Token::kName && tokens_[position_ + 1].kind == Token::kAssign) {
       const Token& name = Take();
       Take();
       SN_RETURN_IF_ERROR(Place(name, CheckOwnName(name.text)));
       if (std::ranges::count(variables_, name.text) > 0) {
         return Error(name, Quote(name.text) + " is an input, so a step cannot have that name");
+      }
+      if (std::ranges::count(syntax_.unknowns, name.text) > 0) {
+        return Error(name, Quote(name.text) + " is the unknown of a root, so a step cannot have that name");
       }
       if (Next().kind == Token::kOpenList) break;
       SN_ASSIGN_OR_RETURN(const int value, Sum());
@@ -71,9 +80,10 @@ class Parser {
     const Token& token = Next();
     const Token& last = tokens_[position_ - 1];
     if (token.text == "if") return Error(token, "write a choice as if(a < b, p, q)");
-    if (token.text == "and" || token.text == "or") {
-      return Error(token, "a condition is one comparison; nest if(...) to combine them");
+    if (token.text == "and" || token.text == "or" || token.kind == Token::kAnd) {
+      return Error(token, Quote(token.text) + " joins comparisons: if(a < b and c < d, p, q)");
     }
+    if (token.kind == Token::kOr) return Error(token, kNoBars);
     if (token.StartsOperand()) {
       return Error(token, "missing * between " + Quote(last.text) + " and " + Quote(token.text));
     }
@@ -81,7 +91,7 @@ class Parser {
       case Token::kComma:
         return Error(token, "unexpected comma; several outputs are [a, b], and a decimal is 1.5");
       case Token::kComparison:
-        return Error(token, "a comparison belongs in if(a < b, p, q), one to each if");
+        return Error(token, "a comparison belongs in if(a < b, p, q); write a range as a < x and x < b");
       case Token::kAssign:
         return Error(token,
                      "only a step's name comes before =; leave out a left side such as f(x) =, "
@@ -196,6 +206,8 @@ class Parser {
         }
         return syntax_.Call("sqrt", {radicand});
       }
+      case Token::kOr:
+        return Error(token, kNoBars);
       case Token::kEnd:
         return Error(token, "the formula ends where a value is expected");
       case Token::kOpenList:
@@ -229,6 +241,10 @@ class Parser {
     }
     if (const auto found = steps_.find(name); found != steps_.end()) {
       return syntax_.Add({.kind = Kind::kStep, .index = found->second});
+    }
+    const std::vector<std::string>& unknowns = syntax_.unknowns;
+    if (const auto found = std::ranges::find(unknowns, name); found != unknowns.end()) {
+      return syntax_.Add({.kind = Kind::kUnknown, .index = static_cast<int>(found - unknowns.begin())});
     }
     return AddConstant(syntax_, name);
   }
@@ -303,46 +319,109 @@ class Parser {
     }
     const Token& open = Take();
     std::vector<int> arguments;
-    std::string comparison;
-    if (IsConditionalName(name.text)) SN_RETURN_IF_ERROR(Condition(arguments, comparison));
+    const bool conditional = IsConditionalName(name.text);
+    if (conditional) {
+      SN_ASSIGN_OR_RETURN(arguments.emplace_back(), Either());
+      const bool ends = Next().kind == Token::kClose || Next().kind == Token::kEnd;
+      if (!ends && !Accept(Token::kComma)) return Unexpected();
+    }
     SN_RETURN_IF_ERROR(Arguments(open, arguments));
-    if (comparison.empty()) {
-      const Result call = AddCall(syntax_, name.text, std::move(arguments));
-      return call.ok() ? call : Place(name, call.status());
-    }
-    if (arguments.size() != 4)
+    if (conditional) {
+      if (arguments.size() == 3) return syntax_.Add({Kind::kIf, std::move(arguments)});
       return Error(name, "if takes a condition and two values: if(a < b, p, q)");
-    return syntax_.Add({Kind::kIf, std::move(arguments), std::move(comparison)});
-  }
-
-  // How many of the next parentheses enclose the whole comparison: 1 in "((a + b)*c < d)".
-  size_t ParenthesesAroundCondition() const {
-    size_t leading = 0;
-    while (tokens_[position_ + leading].kind == Token::kOpen) ++leading;
-    size_t depth = leading;
-    for (size_t i = position_ + leading; tokens_[i].kind != Token::kEnd && leading > 0; ++i) {
-      if (tokens_[i].kind == Token::kComparison && depth == leading) break;
-      if (tokens_[i].kind == Token::kOpen) ++depth;
-      if (tokens_[i].kind == Token::kClose) leading = std::min(leading, --depth);
     }
-    return leading;
+    if (IsRootName(name.text)) {
+      if (arguments.size() != 4 || syntax_.terms[arguments[1]].kind != Kind::kUnknown)
+        return Error(name, kRootUsage);
+      return syntax_.Add({Kind::kRoot, std::move(arguments)});
+    }
+    const Result call = AddCall(syntax_, name.text, std::move(arguments));
+    return call.ok() ? call : Place(name, call.status());
   }
 
-  absl::Status Condition(std::vector<int>& arguments, std::string& comparison) {
+  // An equation uses its unknown before root names it, and so may a step.
+  absl::Status FindUnknowns() {
+    constexpr size_t kMostUnknowns = 64;
+    std::vector<bool> in_equation;  // For each open parenthesis.
+    for (size_t i = 1; tokens_[i].kind != Token::kEnd; ++i) {
+      const Token &last = tokens_[i - 1], &token = tokens_[i], &name = tokens_[i + 1];
+      if (token.kind == Token::kOpen) {
+        in_equation.push_back(last.kind == Token::kName && IsRootName(last.text) &&
+                              FindTable(last.text) == nullptr);
+      }
+      if (in_equation.empty()) continue;
+      if (token.kind == Token::kClose) in_equation.pop_back();
+      if (token.kind != Token::kComma || !in_equation.back()) continue;
+      in_equation.back() = false;
+      if (name.kind != Token::kName) return Error(name, kRootUsage);
+      SN_RETURN_IF_ERROR(Place(name, CheckOwnName(name.text)));
+      if (std::ranges::count(variables_, name.text) > 0) {
+        return Error(name, Quote(name.text) + " is an input, so a root cannot solve for it; give the "
+                                              "unknown another name, and no range");
+      }
+      if (std::ranges::count(syntax_.unknowns, name.text) > 0) continue;
+      if (syntax_.unknowns.size() == kMostUnknowns)
+        return Error(name, absl::StrCat("a formula has at most ", kMostUnknowns, " unknowns"));
+      syntax_.unknowns.emplace_back(name.text);
+    }
+    return absl::OkStatus();
+  }
+
+  Result Either() { return Joined(Kind::kOr, Token::kOr, "or", &Parser::Both); }
+  Result Both() { return Joined(Kind::kAnd, Token::kAnd, "and", &Parser::Condition); }
+
+  Result Joined(Kind kind, Token::Kind sign, std::string_view word, Result (Parser::*rule)()) {
+    std::vector<int> parts;
+    do {
+      SN_ASSIGN_OR_RETURN(parts.emplace_back(), (this->*rule)());
+    } while (Accept(sign) || (Next().text == word && Accept(Token::kName)));
+    return parts.size() == 1 ? parts[0] : syntax_.Add({kind, std::move(parts)});
+  }
+
+  // Whether the parenthesis at `open` encloses a condition, unlike that in "(a + b)*c < d".
+  bool OpensCondition(size_t open) const {
+    if (tokens_[open].kind != Token::kOpen) return false;
+    int depth = 0, call_depth = kAnyCount;  // The arguments of a call are passed over.
+    for (size_t i = open; tokens_[i].kind != Token::kEnd; ++i) {
+      const Token &token = tokens_[i], &last = tokens_[i - 1];
+      if (token.kind == Token::kComparison && depth < call_depth) return true;
+      if (token.kind == Token::kOpen && ++depth > 1 && last.kind == Token::kName &&
+          last.text != "not") {
+        call_depth = std::min(call_depth, depth);
+      }
+      if (token.kind != Token::kClose) continue;
+      if (depth == call_depth) call_depth = kAnyCount;
+      if (--depth == 0) break;
+    }
+    return false;
+  }
+
+  Result Condition() {
     const Token& start = Next();
-    const size_t parentheses = ParenthesesAroundCondition();
-    position_ += parentheses;
+    // A variable may be called "not". In C, !a < b negates a alone.
+    const bool negated =
+        start.kind == Token::kNot
+            ? OpensCondition(position_ + 1)
+            : start.text == "not" && (tokens_[position_ + 1].StartsOperand() || !KnownName("not"));
+    if (negated) {
+      Take();
+      SN_ASSIGN_OR_RETURN(const int condition, Nested(&Parser::Condition));
+      return syntax_.Apply(Kind::kNot, {condition});
+    }
+    if (OpensCondition(position_)) {
+      Take();
+      SN_ASSIGN_OR_RETURN(const int condition, Nested(&Parser::Either));
+      SN_RETURN_IF_ERROR(Close(start, Token::kClose));
+      return condition;
+    }
     SN_ASSIGN_OR_RETURN(const int left, Nested(&Parser::Sum));
     if (Next().kind != Token::kComparison) {
       if (Next().StartsOperand()) return Unexpected();
-      return Error(Next(), "expected <, <=, > or >=, as in if(a < b, p, q)");
+      return Error(Next(), "expected <, <=, >, >=, == or !=, as in if(a < b, p, q)");
     }
-    comparison = Take().text;
+    std::string comparison(Take().text);
     SN_ASSIGN_OR_RETURN(const int right, Nested(&Parser::Sum));
-    arguments = {left, right};
-    for (size_t i = 0; i < parentheses; ++i) SN_RETURN_IF_ERROR(Close(start, Token::kClose));
-    const bool ends = Next().kind == Token::kClose || Next().kind == Token::kEnd;
-    return ends || Accept(Token::kComma) ? absl::OkStatus() : Unexpected();
+    return syntax_.Add({Kind::kCompare, {left, right}, std::move(comparison)});
   }
 
   std::string_view text_;
@@ -365,6 +444,7 @@ absl::StatusOr<Syntax> ParseSyntax(std::string_view text, std::span<const std::s
   SN_ASSIGN_OR_RETURN(Syntax syntax,
                       Parser(text, tokens, variables, max_nesting, tables).Formula());
   SN_RETURN_IF_ERROR(CheckOneMeaning(text, tokens));
+  SN_RETURN_IF_ERROR(CheckUnknowns(syntax));
   return syntax;
 }
 

@@ -18,6 +18,10 @@ inline constexpr int64_t kDeepestNesting = 1000;
 //   product := unary (("*" | "/") unary)*
 //   unary   := ("+" | "-") unary | operand ["^" unary]
 //   operand := number | name | name "(" arguments ")" | "(" sum ")" | "√" operand
+// The first argument of `if` is
+//   either    := both ("or" both)*
+//   both      := condition ("and" condition)*
+//   condition := "not" condition | "(" either ")" | sum comparison sum
 absl::StatusOr<Syntax> ParseSyntax(std::string_view text, std::span<const std::string> variables,
                                    int64_t max_nesting, std::span<const Table> tables);
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/formula/lexer.h"
 #include "core/formula/messages.h"
+#include "core/numeric/special.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -36,7 +37,8 @@ constexpr auto kAliases = std::to_array<Pair>({
     {"absolute", "abs"}, {"maximum", "max"}, {"minimum", "min"}, {"fmax", "max"}, {"fmin", "min"},
     {"clip", "clamp"}, {"ceiling", "ceil"}, {"sgn", "sign"}, {"signum", "sign"},
     {"expit", "sigmoid"}, {"logistic", "sigmoid"}, {"power", "pow"}, {"float_power", "pow"},
-    {"where", "if"}, {"ifelse", "if"},
+    {"where", "if"}, {"ifelse", "if"}, {"gammaln", "lgamma"}, {"tgamma", "gamma"},
+    {"psi", "digamma"}, {"rad2deg", "degrees"}, {"deg2rad", "radians"},
 });
 
 // Spellings that mean one thing in one language and another thing in the next. Case matters here.
@@ -48,7 +50,7 @@ constexpr auto kAmbiguous = std::to_array<Pair>({
 // clang-format on
 
 // Calls that are written as operators.
-constexpr auto kOperators = std::to_array<std::string_view>({"pow", "square", "exp2", "if"});
+constexpr auto kOperators = std::to_array<std::string_view>({"pow", "square", "exp2", "if", "root"});
 
 std::optional<std::string_view> Lookup(std::span<const Pair> table, std::string_view key) {
   const auto found = std::ranges::find(table, key, &Pair::first);
@@ -140,7 +142,14 @@ absl::Status CheckArrayArguments(const Syntax& syntax, std::string_view name,
 
 }  // namespace
 
-bool IsFunctionName(std::string_view name) { return Spelling(name).IsFunction(); }
+bool IsFunctionName(std::string_view name) {
+  const Spelling spelling(name);
+  const Builtin* function = FindFunction(spelling.name);
+  const bool may_be_own = spelling.name == "root" || (function != nullptr && !function->reserved);
+  return spelling.IsFunction() && !(may_be_own && spelling.library == "");
+}
+
+bool IsRootName(std::string_view name) { return Spelling(name).name == "root"; }
 
 bool IsConditionalName(std::string_view name) { return Spelling(name).name == "if"; }
 
@@ -159,7 +168,7 @@ absl::Status CheckFunctionName(std::string_view name) {
   if (!closest.empty()) {
     absl::StrAppend(&message, "; did you mean ", closest, "?");
   } else {
-    message += "; the functions are if, pow";
+    message += "; the functions are if, pow, root";
     for (const Builtin& function : Functions()) message.append(", ").append(function.name);
   }
   return absl::InvalidArgumentError(message);
@@ -177,6 +186,7 @@ absl::StatusOr<int> AddCall(Syntax& syntax, std::string_view name, std::vector<i
   const int operands = spelling.name == "pow" ? 2 : 1;
   SN_RETURN_IF_ERROR(CheckCount(name, count, function ? function->fewest_arguments : operands,
                                 function ? function->most_arguments : operands));
+  if (function != nullptr && IsSpecial(function->op)) SN_RETURN_IF_ERROR(LoadArb());
   if (spelling.name == "pow") return syntax.Power(arguments[0], arguments[1]);
   if (spelling.name == "square") return syntax.Power(arguments[0], syntax.Number("2"));
   if (spelling.name == "exp2") return syntax.Power(syntax.Number("2"), arguments[0]);
@@ -203,7 +213,7 @@ absl::Status CheckOwnName(std::string_view name) {
     fault = " is not a name: use letters, digits and _, and start with a letter";
   } else if (name.size() > kLongestName) {
     fault = " is longer than the 64 bytes that a name may have";
-  } else if (name == "if" || FindFunction(name) != nullptr) {
+  } else if (name == "if" || (FindFunction(name) != nullptr && FindFunction(name)->reserved)) {
     fault = " is a function";
   }
   return fault ? absl::InvalidArgumentError(Quote(name) + fault) : absl::OkStatus();

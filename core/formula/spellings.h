@@ -12,8 +12,10 @@ namespace simplexnet {
 // What the names that people paste from other languages mean. Letter case does not matter. Errors
 // give the cause and leave the place to the caller.
 
-// Whether `name` is a function in any spelling.
+// Whether `name` is a function in any spelling, other than those that often name variables.
 bool IsFunctionName(std::string_view name);
+
+bool IsRootName(std::string_view name);
 
 // Whether `name` spells `if`, whose first argument is a comparison.
 bool IsConditionalName(std::string_view name);
@@ -21,7 +23,7 @@ bool IsConditionalName(std::string_view name);
 // Why `name` cannot be called, or OK.
 absl::Status CheckFunctionName(std::string_view name);
 
-// Adds the call of a function that passed CheckFunctionName, other than `if`.
+// Adds the call of a function that passed CheckFunctionName, other than `if` and `root`.
 absl::StatusOr<int> AddCall(Syntax& syntax, std::string_view name, std::vector<int> arguments);
 
 // Adds the constant that `name` spells, if it spells one.

@@ -8,7 +8,7 @@ namespace {
 
 using Kind = Syntax::Kind;
 
-enum Precedence { kSum, kProduct, kUnary, kPower, kAtom };
+enum Precedence { kEither, kBoth, kSum, kProduct, kUnary, kPower, kAtom };
 
 struct Notation {
   Precedence own = kAtom;
@@ -30,6 +30,10 @@ Notation NotationOf(Kind kind) {
       return {kUnary, "-", kUnary, kUnary};
     case Kind::kPower:
       return {kPower, "^", kAtom, kUnary};
+    case Kind::kAnd:
+      return {kBoth, " and ", kBoth, kBoth};
+    case Kind::kOr:
+      return {kEither, " or ", kEither, kEither};
     default:
       return {};
   }
@@ -80,31 +84,40 @@ class Printer {
         return Text(variables_[term.index]);
       case Kind::kStep:
         return Text(syntax_.steps[term.index].name);
+      case Kind::kUnknown:
+        return Text(syntax_.unknowns[term.index]);
       case Kind::kCall:
+        return ExpandCall(term.function->name, term);
       case Kind::kTable:
+        return ExpandCall(term.text, term);
+      case Kind::kRoot:
+        return ExpandCall("root", term);
       case Kind::kIf:
-        return ExpandCall(term);
+        return ExpandCall("if", term);
+      case Kind::kNot:
+        return ExpandCall("not ", term);
+      case Kind::kCompare:
+        Operand(term.arguments[0], kSum);
+        Text(" ");
+        Text(term.text);
+        Text(" ");
+        return Operand(term.arguments[1], kSum);
       default:
         const Notation notation = NotationOf(term.kind);
-        if (term.arguments.size() == 2) Operand(term.arguments.front(), notation.left);
+        for (size_t i = 0; i + 1 < term.arguments.size(); ++i) {
+          if (i > 0) Text(notation.sign);
+          Operand(term.arguments[i], notation.left);
+        }
         Text(notation.sign);
         Operand(term.arguments.back(), notation.right);
     }
   }
 
-  void ExpandCall(const Syntax::Term& term) {
-    Text(term.kind == Kind::kIf      ? "if"
-         : term.kind == Kind::kTable ? std::string_view(term.text)
-                                     : term.function->name);
+  void ExpandCall(std::string_view name, const Syntax::Term& term) {
+    Text(name);
     for (size_t i = 0; i < term.arguments.size(); ++i) {
-      if (i == 1 && term.kind == Kind::kIf) {
-        Text(" ");
-        Text(term.text);
-        Text(" ");
-      } else {
-        Text(i == 0 ? "(" : ", ");
-      }
-      Operand(term.arguments[i], kSum);
+      Text(i == 0 ? "(" : ", ");
+      Operand(term.arguments[i], kEither);
     }
     Text(")");
   }

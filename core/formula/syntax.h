@@ -28,7 +28,14 @@ struct Syntax {
     kPower,
     kCall,   // `function` of the arguments.
     kTable,  // `table` of the arguments; `text` is its name.
-    kIf,     // Arguments a, b, p, q; `text` is the comparison of a with b.
+    kRoot,   // Arguments g, t, lo, hi.
+    kUnknown,  // unknowns[index], for which some root solves.
+    kIf,     // A condition and two values.
+    // Conditions.
+    kCompare,  // `text` is the comparison.
+    kNot,
+    kAnd,  // Of two or more, like the next.
+    kOr,
   };
 
   struct Term {
@@ -60,6 +67,7 @@ struct Syntax {
 
   std::vector<Term> terms;
   std::vector<Step> steps;
+  std::vector<std::string> unknowns;
   std::vector<int> outputs;
 };
 

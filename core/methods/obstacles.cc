@@ -25,6 +25,13 @@ bool Representable(std::span<const Interval> values) {
 
 absl::Status Unproven(Verdict verdict, const std::string& near) {
   const std::string operation(verdict.operation);
+  if (operation.starts_with("root")) {
+    return Refusal(
+        "root cannot be proven to have exactly one solution near %s: narrow its bracket to where "
+        "the equation is defined, is continuous and crosses 0 once, or widen it if the solution is "
+        "at an end",
+        near);
+  }
   if (verdict.doubt == Doubt::kPole) {
     return Refusal("the formula is unbounded near %s, or undefined there: %s may reach a pole",
                    near, operation);

@@ -56,14 +56,16 @@ std::string Pattern(Op op) {
       return "$0 == 0 ? 1 : sin($0) / $0";
     case Op::kExprel:
       return "$0 == 0 ? 1 : expm1($0) / $0";
+    case Op::kGamma:
+      return "tgamma($0)";
     default:  // C has the rest under the same names.
-      return std::string(std::ranges::find(Functions(), op, &Builtin::op)->name) + "($0)";
+      return NameOf(op) + "($0)";
   }
 }
 
 }  // namespace
 
-std::string FormulaInC(const Formula& formula, const std::string& name) {
+absl::StatusOr<std::string> FormulaInC(const Formula& formula, const std::string& name) {
   const Tape& tape = formula.tape();
   std::string code =
       absl::StrCat("\nstatic inline void ", name, "(const double *in, double *out) {\n");
@@ -75,6 +77,10 @@ std::string FormulaInC(const Formula& formula, const std::string& name) {
       absl::StrAppend(&code, "in[", node.input, "]");
     } else if (node.op == Op::kConstant) {
       code += CNumber(node.nearest, kDouble);
+    } else if (node.op == Op::kCall || (IsSpecial(node.op) && node.op != Op::kGamma && node.op != Op::kLgamma)) {
+      return absl::FailedPreconditionError(
+          "the homeomorphism calls " + NameOf(node.op) +
+          ", which standard C does not have: export safetensors, or write the map without it");
     } else {
       code +=
           absl::Substitute(Pattern(node.op), argument(0), argument(1), argument(2), argument(3));

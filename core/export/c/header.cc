@@ -150,20 +150,25 @@ std::string EnterBall(const Network& network, Arithmetic arithmetic) {
        {"FARTHEST", CNumber(ball->radius + RoundingInBall(*ball, arithmetic), kDouble)}});
 }
 
-std::string Closing(const Network& network, Arithmetic arithmetic, const std::string& clamp) {
+absl::StatusOr<std::string> Closing(const Network& network, Arithmetic arithmetic, const std::string& clamp) {
   std::string maps, body = kCopyInput;
+  const auto add_map = [&](const Formula& map, const char* name) -> absl::Status {
+    SN_ASSIGN_OR_RETURN(const std::string code, FormulaInC(map, name));
+    maps += code;
+    return absl::OkStatus();
+  };
   if (network.input_map) {
-    maps += FormulaInC(*network.input_map, "@input_map");
+    SN_RETURN_IF_ERROR(add_map(*network.input_map, "@input_map"));
     body = absl::StrCat(kWidenInput, EnterBall(network, arithmetic), kMapInput);
   }
   if (const std::optional<WayBack> back = WayBackFromMesh(network, arithmetic)) {
-    maps += FormulaInC(back->map, "@way_back");
+    SN_RETURN_IF_ERROR(add_map(back->map, "@way_back"));
     absl::StrAppend(&body, kCheckWayBack, "  if (!(gap <= ", CNumber(back->slack, kDouble),
                     ")) return @outside(y);\n");
   }
   absl::StrAppend(&body, clamp, "  if (!@blend(u, y)) return @outside(y);\n");
   if (network.output_map) {
-    maps += FormulaInC(*network.output_map, "@output_map");
+    SN_RETURN_IF_ERROR(add_map(*network.output_map, "@output_map"));
     body += kMapOutput;
   }
   return absl::StrCat(maps, kOutside, body, "  return 0;\n}\n\n#endif\n");
@@ -247,7 +252,8 @@ absl::StatusOr<Document> CDocument(const Network& network, const std::string& pr
                                                        : UnitBody(network, c, interrupt));
   Document document{{Literal(Opening(network, c, body.bounds))}, body.bounds};
   document.sections.insert(document.sections.end(), body.sections.begin(), body.sections.end());
-  document.sections.push_back(Literal(c.Expand(Closing(network, arithmetic, clamp))));
+  SN_ASSIGN_OR_RETURN(const std::string closing, Closing(network, arithmetic, clamp));
+  document.sections.push_back(Literal(c.Expand(closing)));
   return document;
 }
 
