@@ -66,7 +66,10 @@ class Plan {
   absl::StatusOr<Network> Build() const {
     SN_ASSIGN_OR_RETURN(CertifiedGraph built, claim_.formula() ? OfFormula() : OfVertexMap());
     Network network = {std::move(built.graph), problem_, std::move(built.certificate)};
-    if (claim_.formula()) FindLargestError(*claim_.formula(), onto_domain_, network);
+    if (claim_.formula()) {
+      FindLargestError(claim_.domain().from_mesh ? *claim_.formula() : claim_.task().formula,
+                       onto_domain_, network);
+    }
     return network;
   }
 

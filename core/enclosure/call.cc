@@ -5,6 +5,7 @@
 
 #include "core/enclosure/root_call.h"
 #include "core/enclosure/table_call.h"
+#include "core/enclosure/tail_call.h"
 
 namespace simplexnet {
 
@@ -60,6 +61,7 @@ std::unique_ptr<const Call> MakeCall(const Node& node) {
     return MakeTableCall(std::move(grid));
   }
   if (const auto* root = dynamic_cast<const Root*>(node.callee.get())) return MakeRootCall(*root);
+  if (std::unique_ptr<const Call> tail = MakeTailCall(*node.callee)) return tail;
   std::abort();  // Every kind of Callee is listed above.
 }
 

@@ -1,11 +1,13 @@
 #include "core/enclosure/encloser.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "core/enclosure/forms.h"
 #include "core/enclosure/jets.h"
+#include "core/enclosure/limit_ranges.h"
 #include "core/enclosure/machine.h"
 #include "core/enclosure/quick_forms.h"
 #include "core/enclosure/quick_values.h"
@@ -15,12 +17,32 @@ namespace {
 
 // What the copies of an Encloser share.
 struct Compiled {
-  explicit Compiled(const Tape& tape) : program(tape), narrower(program), quick(program) {}
+  explicit Compiled(const Tape& tape)
+      : program(tape), narrower(program), quick(program), bounds(tape.bounds) {
+    const auto has_pole = [](const Instruction& in) { return PoleArgument(in) >= 0; };
+    if (bounds.empty() || std::ranges::none_of(program.code, has_pole)) return;
+    facts = FindFacts(program, bounds);
+    may_reach_pole = std::ranges::any_of(program.code, [&](const Instruction& in) {
+      return has_pole(in) && facts[PoleArgument(in)].range.Contains(0);
+    });
+  }
 
   Program program;
   Narrower narrower;
   QuickProgram quick;
+  std::vector<Interval> bounds;
+  std::vector<SlotFacts> facts;
+  bool may_reach_pole = false;
 };
+
+constexpr Verdict kLimit = {Doubt::kJump, "a pole", true};
+
+// The form that knows only a range.
+SimplexForm FormOfRange(Interval range) {
+  SimplexForm form = {.edges = {}, .rest = range - range.mid(), .range = range};
+  form.corners.fill(Interval::Point(range.mid()));
+  return form;
+}
 
 }  // namespace
 
@@ -33,6 +55,15 @@ struct Encloser::State {
   Machine<Model>& Get(std::optional<Machine<Model>>& machine) {
     if (!machine) machine.emplace(compiled->program, compiled->narrower);
     return *machine;
+  }
+
+  // Whether limits give finite `values` on a box where a machine found a pole, or no finite range.
+  bool TakeLimits(Verdict verdict, bool finite, std::span<const Interval> box,
+                  std::span<Interval> values) {
+    if (!compiled->may_reach_pole || (verdict.defined() ? finite : verdict.doubt != Doubt::kPole))
+      return false;
+    if (!limits) limits.emplace(compiled->program, compiled->bounds, compiled->facts);
+    return limits->Enclose(box, values);
   }
 
   // Copies each output's `entries` derivatives from the place that `part` gives.
@@ -60,6 +91,7 @@ struct Encloser::State {
   std::optional<Machine<RangesOnly>> ranges;
   std::optional<Machine<Jets>> jets;
   std::optional<Machine<SimplexForms>> forms;
+  std::optional<LimitRanges> limits;
   QuickValues quick_values;
   std::unique_ptr<QuickForms> quick_forms;
   std::vector<SimplexForm> output_forms;
@@ -86,6 +118,8 @@ Verdict Encloser::Values(std::span<const Interval> box, std::span<Interval> valu
     }
     first = false;
   });
+  const bool finite = std::ranges::all_of(values.first(outputs.size()), &Interval::finite);
+  if (state_->TakeLimits(verdict, finite, box, values)) return kLimit;
   if (!verdict.defined()) std::fill_n(values.begin(), outputs.size(), Interval::Whole());
   return verdict;
 }
@@ -116,12 +150,26 @@ Verdict Encloser::Forms(std::span<const Interval> vertices,
     return {};
   }
   Machine<SimplexForms>& machine = state_->Get(state_->forms);
+  const bool may_reach_pole = state_->compiled->may_reach_pole;
+  bool finite = true;
   const Verdict verdict = machine.Explore({vertices, false}, [&] {
-    for (size_t k = 0; k < outputs.size(); ++k) machine.model().Read(outputs[k], forms[k]);
-    visit(forms);
+    for (size_t k = 0; k < outputs.size(); ++k) {
+      machine.model().Read(outputs[k], forms[k]);
+      finite &= !may_reach_pole || forms[k].range.finite();
+    }
+    if (finite) visit(forms);
   });
   state_->cut = machine.model().TakeCut();
-  return verdict;
+  if (!may_reach_pole || (finite && verdict.defined())) return verdict;
+
+  const size_t n = state_->compiled->program.inputs;
+  std::vector<Interval> box(vertices.begin(), vertices.begin() + n);
+  for (size_t k = n; k < vertices.size(); ++k) box[k % n] = Hull(box[k % n], vertices[k]);
+  std::vector<Interval> values(outputs.size(), Interval::Whole());
+  const bool limit = state_->TakeLimits(verdict, finite, box, values);
+  std::ranges::transform(values, forms.begin(), FormOfRange);
+  if (limit || verdict.defined()) visit(forms);
+  return limit ? kLimit : verdict;
 }
 
 std::optional<Cut> Encloser::cut() const { return state_->cut; }

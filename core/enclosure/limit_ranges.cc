@@ -64,14 +64,7 @@ std::optional<Growth> LimitRanges::Step(const Instruction& in, bool& covers_pole
     return std::nullopt;
   const ArgumentBox box = site.Gather([&](int slot) { return growths_[slot]->range(); });
   const Interval range = site.call->Range(site.Used(box));
-  for (int k = 0; k < site.call->arguments(); ++k) {
-    const Function* function = site.call->Domain(k);
-    if (function != nullptr &&
-        (!function->domain.Contains(box[k]) || function->MayHavePole(box[k], range))) {
-      return std::nullopt;
-    }
-  }
-  return site.call->Check(site.Used(box)).defined() ? std::optional(Growth{range}) : std::nullopt;
+  return IsDefinedOn(site, box, range) ? std::optional(Growth{range}) : std::nullopt;
 }
 
 bool LimitRanges::RunCase(std::span<const Small> smalls, bool& covers_poles) {

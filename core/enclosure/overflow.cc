@@ -95,9 +95,7 @@ class Rescaler {
       case Op::kMultiply:
         return Scaled{m_.Multiply(u.factor, v.factor), m_.Add(u.exponent, v.exponent)};
       case Op::kDivide:
-        // A factor that may be 0 must stay below the line.
-        return Scaled{graph_.Apply(Op::kDivide, u.factor, v.factor),
-                      m_.Subtract(u.exponent, v.exponent)};
+        return Scaled{m_.Divide(u.factor, v.factor), m_.Subtract(u.exponent, v.exponent)};
       case Op::kSqrt:
         return Scaled{m_.Apply(op, u.factor), m_.Half(u.exponent)};
       case Op::kPow:
@@ -120,7 +118,8 @@ class Rescaler {
     const Node own = graph_[node];
     const int a = own.arguments[0], b = own.arguments[1];
     place_[node] = a < 0 ? node : graph_.Copy(own, [&](int k) { return place_[k]; });
-    if (a < 0) return;
+    // What cancels below must not be what makes the node undefined.
+    if (a < 0 || !facts_[node].dense) return;
     const bool has_scaled = scaled_.contains(a) || scaled_.contains(b);
     std::optional<Scaled> scaled = has_scaled ? Pass(own.op, a, b) : std::nullopt;
     if (!scaled && (IsHuge(node) || IsTiny(node))) scaled = Source(own.op, a, b);
@@ -129,25 +128,13 @@ class Rescaler {
     const bool is_log = own.op == Op::kLog || own.op == Op::kLog2 || own.op == Op::kLog10 ||
                         (own.op == Op::kLog1p && IsHuge(a));
     if (is_log && IsExtreme(a)) {
-      Replace(node, Logarithm(own.op, a));
+      place_[node] = Logarithm(own.op, a);
     } else if ((own.op == Op::kDivide && IsExtreme(a) && IsExtreme(b) &&
                 (IsHuge(a) == IsHuge(b) || IsTiny(b))) ||
                (own.op == Op::kMultiply && IsExtreme(a) && IsExtreme(b) &&
                 ((IsHuge(a) && IsTiny(b)) || (IsTiny(a) && IsHuge(b))))) {
-      Replace(node, m_.Multiply(scaled->factor, m_.Apply(Op::kExp, scaled->exponent)));
+      place_[node] = m_.Multiply(scaled->factor, m_.Apply(Op::kExp, scaled->exponent));
     }
-  }
-
-  // What cancels in `value` must not be what makes the node undefined.
-  void Replace(int node, int value) {
-    for (const int source : graph_.Sources({&node, 1})) {
-      const Op op = graph_[source].op;
-      const int last = graph_[source].arguments[op == Op::kDivide ? 1 : 0];
-      const bool carried = source == node || (last >= 0 && scaled_.contains(source) &&
-                                              (op != Op::kDivide || scaled_.contains(last)));
-      if (!carried && !facts_[source].dense) return;
-    }
-    place_[node] = value;
   }
 
   Algebra& m_;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/formula/expansion.h"
+
 namespace simplexnet {
 namespace {
 
@@ -44,7 +46,7 @@ RootProgram::RootProgram(const Root& root)
       bracket(root.bracket),
       equation_narrower(equation),
       bracket_narrower(bracket),
-      continuous(false) {}
+      continuous(BranchesMeet(root.equation)) {}
 
 RootFinder::RootFinder(const RootProgram& program)
     : program_(program),

@@ -1,6 +1,6 @@
 #include "core/enclosure/sampler.h"
 
-#include <array>
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,10 +30,10 @@ struct Sampler::State {
     return defined;
   }
 
-  // Whether a point that gave NaN passed an edge only by rounding.
+  // Whether a point that gave NaN passed an edge only by rounding, or has a limit. Fills `ranges`.
   bool CountsAsDefined(const double* point) {
     std::vector<Interval> box(formula->inputs());
-    std::array<Interval, kMaxOutputs> ranges;
+    ranges.resize(formula->outputs());
     for (int axis = 0; axis < formula->inputs(); ++axis) {
       if (!std::isfinite(point[axis])) return false;
       box[axis] = Interval::Point(point[axis]);
@@ -45,6 +45,7 @@ struct Sampler::State {
   std::shared_ptr<const Formula> formula;
   sampling::Block block;
   std::optional<Encloser> encloser;
+  std::vector<Interval> ranges;
   std::vector<size_t> undefined;
 };
 
@@ -76,7 +77,12 @@ void Sampler::Sample(std::span<const double> points, std::span<double> values,
   for (const size_t row : state.undefined) {
     if (!state.CountsAsDefined(points.data() + row * n)) continue;
     state.block.Run(points.data() + row * n, 1, slopes, true);
-    read(0, row);
+    if (read(0, row)) continue;
+    for (size_t k = 0; k < m; ++k) {
+      if (!std::isnan(values[row * m + k]) || !state.ranges[k].finite()) continue;
+      values[row * m + k] = state.ranges[k].mid();
+      if (slopes) std::ranges::fill(gradients.subspan((row * m + k) * n, n), 0);
+    }
   }
 }
 

@@ -26,8 +26,6 @@ bool InDomain(const Instruction& in, Interval a, Interval b, Interval result) {
       return a.lo >= 0;
     case Kind::kXlogy:
       return b.lo >= 0;
-    case Kind::kCall:
-      return false;
     default:
       return true;
   }
@@ -62,6 +60,17 @@ int PoleArgument(const Instruction& in) {
   return at_end || in.function->poles == Poles::kAtZero ? in.a : -1;
 }
 
+bool IsDefinedOn(const CallSite& site, const ArgumentBox& box, Interval range) {
+  for (int k = 0; k < site.call->arguments(); ++k) {
+    const Function* function = site.call->Domain(k);
+    if (function != nullptr &&
+        (!function->domain.Contains(box[k]) || function->MayHavePole(box[k], range))) {
+      return false;
+    }
+  }
+  return site.call->Check(site.Used(box)).defined();
+}
+
 void FillRanges(const Program& program, std::span<const Interval> box,
                 std::vector<Interval>& ranges) {
   ranges.resize(program.size());
@@ -89,7 +98,11 @@ std::vector<SlotFacts> FindFacts(const Program& program, std::span<const Interva
     if (in.kind == Kind::kInput || in.kind == Kind::kConstant) continue;
     const SlotFacts &a = facts[in.a], &b = facts[in.b];
     const int third = in.kind == Kind::kIf ? in.condition : in.a, pole = PoleArgument(in);
-    const bool inside = InDomain(in, a.range, b.range, own.range);
+    const bool inside =
+        in.site == nullptr
+            ? InDomain(in, a.range, b.range, own.range)
+            : std::ranges::all_of(in.site->slots, [&](int k) { return facts[k].regular; }) &&
+                  IsDefinedOn(*in.site, in.site->Gather([&](int k) { return ranges[k]; }), own.range);
     const bool may_have_pole = pole >= 0 && ranges[pole].Contains(0);
     own.regular = inside && a.regular && b.regular && facts[third].regular && !may_have_pole;
     own.dense = inside && a.dense && b.dense && facts[third].dense &&

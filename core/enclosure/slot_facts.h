@@ -20,6 +20,9 @@ std::vector<SlotFacts> FindFacts(const Program& program, std::span<const Interva
 // The range of each slot by plain intervals, with both branches of every condition.
 void FillRanges(const Program& program, std::span<const Interval> box, std::vector<Interval>& ranges);
 
+// Whether a call is proven defined on a box, on which it has this range.
+bool IsDefinedOn(const CallSite& site, const ArgumentBox& box, Interval range);
+
 // The argument at whose zeros an instruction has a pole, or -1.
 int PoleArgument(const Instruction& in);
 

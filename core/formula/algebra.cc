@@ -228,6 +228,8 @@ std::optional<mpq_class> Algebra::KnownValue(const Node& node) {
     case Op::kLog2:
     case Op::kLog10:
       return *u == 1 ? std::optional<mpq_class>(0) : std::nullopt;
+    case Op::kErfc:
+      return *u == 0 ? std::optional<mpq_class>(1) : std::nullopt;
     case Op::kAbs:
       return abs(*u);
     case Op::kSqrt:

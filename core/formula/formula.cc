@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/formula/algebra.h"
 #include "core/formula/graph.h"
 #include "core/formula/grid.h"
 #include "core/formula/messages.h"
@@ -26,7 +27,8 @@ constexpr int64_t kDeepestCanonicalNesting = 3 * kDeepestNesting;
 bool IsProduct(Kind kind) { return kind == Kind::kMultiply || kind == Kind::kDivide; }
 
 // `a` holds the nodes of the term's arguments.
-int LowerTerm(TapeBuilder& graph, const Syntax::Term& term, std::span<const int> a) {
+int LowerTerm(Algebra& algebra, const Syntax::Term& term, std::span<const int> a) {
+  TapeBuilder& graph = algebra.graph();
   switch (term.kind) {
     case Kind::kNumber:
       return graph.Number(term.text);
@@ -47,6 +49,9 @@ int LowerTerm(TapeBuilder& graph, const Syntax::Term& term, std::span<const int>
     case Kind::kDivide:
       return graph.Apply(Op::kDivide, a[0], a[1]);
     case Kind::kPower:
+      // A negative base needs to know that an exponent such as 0.2*10 is whole.
+      if (graph.IsConstant(a[1]) && graph[a[1]].arguments[0] >= 0 && algebra.Whole(a[1]))
+        return graph.Apply(Op::kPow, a[0], algebra.Simplify(a[1]));
       return graph.Apply(Op::kPow, a[0], a[1]);
     case Kind::kCall:
       if (term.function->lower) return term.function->lower(graph, a);
@@ -89,6 +94,7 @@ Tape Lower(const Syntax& syntax, int inputs) {
     if (IsProduct(term.kind)) unfinished[term.arguments[0]] = true;
   }
   TapeBuilder graph(inputs);
+  Algebra algebra(graph);
   SingularityFiller filler(graph);
   std::vector<int> unknowns(syntax.unknowns.size());
   std::ranges::generate(unknowns, [&] { return graph.Unknown(); });
@@ -103,7 +109,7 @@ Tape Lower(const Syntax& syntax, int inputs) {
     nodes[i] = term.kind == Kind::kUnknown ? unknowns[term.index]
                : term.kind == Kind::kIf
                    ? Choose(graph, syntax, nodes, term.arguments[0], arguments[1], arguments[2])
-                   : LowerTerm(graph, term, arguments);
+                   : LowerTerm(algebra, term, arguments);
     if (nodes[i] < 0) return {};
     if (IsProduct(term.kind) && !unfinished[i]) nodes[i] = filler.Fill(nodes[i]);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "core/formula/decimal.h"
 
@@ -82,6 +83,18 @@ int TapeBuilder::Copy(const Node& node, absl::FunctionRef<int(int)> place) {
   std::transform(a.begin(), end, a.begin(), place);
   return node.op == Op::kCall ? Call(node.callee, {a.begin(), end})
                               : Apply(node.op, a[0], a[1], a[2], a[3]);
+}
+
+std::vector<int> TapeBuilder::Sources(std::span<const int> nodes,
+                                      absl::FunctionRef<bool(int)> leaf) const {
+  std::set<int> found;
+  for (std::vector<int> pending(nodes.begin(), nodes.end()); !pending.empty();) {
+    const int node = pending.back();
+    pending.pop_back();
+    if (node < 0 || !found.insert(node).second || leaf(node)) continue;
+    pending.insert(pending.end(), nodes_[node].arguments.begin(), nodes_[node].arguments.end());
+  }
+  return {found.begin(), found.end()};
 }
 
 int TapeBuilder::EarlierOpposite(int node) const {

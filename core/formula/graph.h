@@ -31,6 +31,10 @@ class TapeBuilder {
   // A node of another tape or builder, with each argument replaced by its `place` in this one.
   int Copy(const Node& node, absl::FunctionRef<int(int)> place);
 
+  // `nodes` and all that they are computed from, in order. The search stops at a `leaf`.
+  std::vector<int> Sources(std::span<const int> nodes,
+                           absl::FunctionRef<bool(int)> leaf = [](int) { return false; }) const;
+
   int size() const { return static_cast<int>(nodes_.size()); }
 
   // For the node a - b, the node b - a if that came first. Otherwise -1.

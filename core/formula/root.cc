@@ -13,19 +13,6 @@ namespace {
 // Each level multiplies the cost of one evaluation by some twenty, and nothing can interrupt that.
 constexpr int kDeepestRoots = 2;
 
-// The nodes that `starts` are computed from, and themselves, in order. It stops at a `leaf`.
-template <typename IsLeaf>
-std::set<int> Sources(const TapeBuilder& graph, std::vector<int> starts, IsLeaf leaf) {
-  std::set<int> found;
-  while (!starts.empty()) {
-    const int node = starts.back();
-    starts.pop_back();
-    if (node < 0 || !found.insert(node).second || leaf(node)) continue;
-    starts.insert(starts.end(), graph[node].arguments.begin(), graph[node].arguments.end());
-  }
-  return found;
-}
-
 }  // namespace
 
 absl::Status CheckUnknowns(const Syntax& syntax) {
@@ -64,7 +51,7 @@ absl::Status CheckUnknowns(const Syntax& syntax) {
 
 std::optional<int> LowerRoot(TapeBuilder& graph, int g, int t, int lo, int hi) {
   std::set<int> moving = {t};
-  for (const int node : Sources(graph, {g}, [](int) { return false; })) {
+  for (const int node : graph.Sources({&g, 1})) {
     if (std::ranges::any_of(graph[node].arguments, [&](int a) { return moving.contains(a); }))
       moving.insert(node);
   }
@@ -76,15 +63,15 @@ std::optional<int> LowerRoot(TapeBuilder& graph, int g, int t, int lo, int hi) {
     };
     // In the bracket, t is that of an enclosing root.
     const auto is_end = [&](int node) { return !graph.IsConstant(node); };
-    const std::set<int> inside = Sources(graph, {g}, is_argument);
-    const std::set<int> ends = Sources(graph, {lo, hi}, is_end);
+    const std::vector<int> inside = graph.Sources({&g, 1}, is_argument);
+    const std::vector<int> ends = graph.Sources(std::array{lo, hi}, is_end);
     std::set<int> found;
     std::ranges::copy_if(inside, std::inserter(found, found.end()), is_argument);
     std::ranges::copy_if(ends, std::inserter(found, found.end()), is_end);
     if (found.size() > kMaxArguments) continue;
 
     const std::vector<int> arguments(found.begin(), found.end());
-    const auto extract = [&](const std::set<int>& nodes, auto is_input, std::vector<int> outputs) {
+    const auto extract = [&](std::span<const int> nodes, auto is_input, std::vector<int> outputs) {
       TapeBuilder part(1 + static_cast<int>(arguments.size()));
       std::map<int, int> place;
       for (const int node : nodes) {

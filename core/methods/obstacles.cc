@@ -42,6 +42,13 @@ absl::Status Unproven(Verdict verdict, const std::string& near) {
       operation, near);
 }
 
+absl::Status NoLimit(const std::string& near) {
+  return Refusal(
+      "the formula has no limit near %s that can be proven within the tolerance: it is undefined "
+      "there, and may jump or oscillate; leave that place out of the domain",
+      near);
+}
+
 }  // namespace
 
 Obstacles::Obstacles(const Task& task, const BuildOptions& options)
@@ -66,6 +73,9 @@ absl::Status Obstacles::CheckValues(Verdict verdict, std::span<const Interval> p
     return Refusal("overflow at %s: the formula, or a step in it, is too large for float64",
                    At(point));
   }
+  if (verdict.limit && std::ranges::min(task_.tolerance.absolute) > 0 &&
+      !CheckPrecision(point, values).ok())
+    return NoLimit(Near(point));
   return absl::OkStatus();
 }
 
@@ -120,6 +130,7 @@ absl::Status Obstacles::Refuse(const Piece& piece) {
     return Refusal("overflow near %s: a step of the formula is too large for float64",
                    Near(piece.vertices));
   }
+  if (piece.verdict.limit) return NoLimit(Near(piece.vertices));
   if (piece.verdict.doubt == Doubt::kNone) return TooSteep(piece.vertices);
   const std::string near = Near(piece.vertices), operation(piece.verdict.operation);
   if (!CornersDiffer(piece.vertices)) {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "core/domain/ball.h"
 #include "core/domain/space.h"
+#include "core/enclosure/limits.h"
 #include "core/network/mesh_gaps.h"
 #include "core/proof/graph_proof.h"
 #include "core/status_macros.h"
@@ -73,6 +74,7 @@ void Claim::SetTask() {
             .interpolate = terms_.interpolate,
             .cells = domain_.cells,
             .to_real = domain_.from_mesh};
+  task_->formula = WithLimits(task_->formula, BoundsOf(task_->domain));
   if (const Chart* output = output_chart()) {
     task_->output_map = output->from_mesh;
     const Box box = BoundsOf(output->mesh);
