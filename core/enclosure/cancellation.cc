@@ -45,6 +45,7 @@ class Canceller {
     int node, numerator, order = 0;
     // Operands that may be undefined on an open set, and that the numerator may have left out.
     std::set<int> doubtful = {};
+    bool shows_z = false;  // Its own divisor was more than a multiple of a power of z.
   };
 
   // Moves up to `most` factors of z out of a node, and returns how many.
@@ -72,6 +73,7 @@ class Canceller {
       const SlotFacts facts = facts_[divisor];
       if (facts.range.Contains(0) && !facts.thin) return false;
       if (facts.range.Contains(0)) below.order -= Strip(below.numerator, kHighestOrder);
+      result.shows_z = !m_.Rational(below.numerator);
     }
     if (a.order == 0 && b.order == 0) return false;
     switch (op) {
@@ -120,7 +122,7 @@ class Canceller {
     if (!Combine(node, value)) return {plain, plain};
     value.order -= Strip(value.numerator, value.order);
     // A numerator such as x^1.5 has no slope, and its growth will tell what is left.
-    if (value.order > 0 && !expansion_.Vanishes(value.numerator)) return value;
+    if (value.order > 0 && !(value.shows_z && expansion_.Vanishes(value.numerator))) return value;
     value.node = TimesZ(value.numerator, -value.order);
     for (const int operand : value.doubtful) {
       value.node =

@@ -39,9 +39,8 @@ Series::Series(int terms, int bits) : terms_(terms), bits_(bits) { SN_ARB(arb_po
 
 Series::Series(Interval x, int terms, int bits) : Series(terms, bits) {
   const thread_local ThreadCleanup cleanup;
-  *this = Variable() + Constant(x.lo).OfHead([&](arb_t hull, const arb_t lower, slong) {
-    SN_ARB(arb_union)(hull, lower, Constant(x.hi).head(), bits);
-  });
+  *this = Constant(x);
+  SN_ARB(arb_poly_set_coeff_si)(poly_, 1, 1);
 }
 
 Series::Series(const Series& other) : Series(other.terms_, other.bits_) { *this = other; }
@@ -76,15 +75,16 @@ Series Series::Constant(double value) const {
   return result;
 }
 
+Series Series::Constant(Interval value) const {
+  if (value.lo == value.hi) return Constant(value.lo);
+  return Constant(value.lo).OfHead([&](arb_t hull, const arb_t lower, slong bits) {
+    SN_ARB(arb_union)(hull, lower, Constant(value.hi).head(), bits);
+  });
+}
+
 const arb_struct* Series::head() const {
   static constexpr arb_struct kZero = {};
   return poly_->length > 0 ? poly_->coeffs : &kZero;
-}
-
-Series Series::Variable() const {
-  Series result(terms_, bits_);
-  SN_ARB(arb_poly_set_coeff_si)(result.poly_, 1, 1);
-  return result;
 }
 
 Series Series::Head() const {

@@ -34,7 +34,7 @@ class Series {
   Interval Coefficient(int i, int exponent = 0) const;
 
   Series Constant(double value) const;
-  Series Variable() const;  // t
+  Series Constant(Interval value) const;
   Series Head() const;      // The constant term.
   Series Derivative() const;
   Series Integral() const;

@@ -1,6 +1,7 @@
 #include <acb_elliptic.h>
 #include <arb_hypgeom.h>
 
+#include <utility>
 #include <vector>
 
 #include "core/numeric/arb.h"
@@ -21,35 +22,52 @@ Series Lgamma(const Series& x) {
   return ((gamma.Coefficient(0).hi > 0 ? 1 : -1) * gamma).Of(SN_ARB(arb_poly_log_series));
 }
 
-// C_n' = (lower C_{n-1} + upper C_{n+1}) / 2, and C_0' = upper C_1.
+// With lower C_{n-1} - upper C_{n+1} = 2 n C_n / x and C_n' = (lower C_{n-1} + upper C_{n+1}) / 2.
+// DLMF 10.6.1 and 10.29.1.
 template <char kKind, int kOrder>
 Series Bessel(const Series& x) {
-  const auto function = kKind == 'J'   ? SN_ARB(arb_hypgeom_bessel_j)
-                        : kKind == 'Y' ? SN_ARB(arb_hypgeom_bessel_y)
-                        : kKind == 'I' ? SN_ARB(arb_hypgeom_bessel_i)
-                                       : SN_ARB(arb_hypgeom_bessel_k);
   constexpr double kLower = kKind == 'K' ? -1 : 1, kUpper = kKind == 'I' ? 1 : -1;
-  std::vector<Series> c;  // By order, the next Taylor coefficient.
-  for (int n = 0; n <= kOrder + x.terms(); ++n) {
-    // Y and K are slow at whole orders, and their recurrence is stable upward.
-    if (n >= 2 && (kKind == 'Y' || kKind == 'K')) {
-      c.push_back(2 * (n - 1) * c[n - 1] / x.Head() - kLower * c[n - 2]);
-      continue;
-    }
-    c.push_back(x.OfHead([&](arb_t value, const arb_t at, slong bits) {
+  const Interval where = x.Coefficient(0);
+  const auto at = [](auto* function, int n, const Series& point) {
+    return point.OfHead([&](arb_t value, const arb_t of, slong bits) {
       SN_ARB(arb_set_si)(value, n);
       const arb_struct order = *value;  // A small number owns no memory.
-      function(value, &order, at, bits);
-    }));
-  }
-  Series sum = x.Constant(0), power = x.Constant(1);
-  for (int k = 1; k <= x.terms(); ++k, power = power * x.Variable()) {
-    sum = sum + c[kOrder] * power;
-    std::vector<Series> next = {kUpper * c[1] / x.Constant(k)};
-    for (size_t n = 1; n + 1 < c.size(); ++n) {
-      next.push_back((kLower * c[n - 1] + kUpper * c[n + 1]) / x.Constant(2 * k));
+      function(value, &order, of, bits);
+    });
+  };
+  const auto direct = [&](int n) {
+    // Arb is loose on an interval. |J_n| <= 1, and J_n^2 + Y_n^2 falls (Nicholson's integral).
+    if (where.lo != where.hi && kKind == 'J') return x.Constant(kUnitRange);
+    if (where.lo != where.hi && kKind == 'Y') {
+      const Series j = at(SN_ARB(arb_hypgeom_bessel_j), n, x.Constant(where.lo));
+      const Series y = at(SN_ARB(arb_hypgeom_bessel_y), n, x.Constant(where.lo));
+      return x.Constant(kUnitRange) * (j * j + y * y).Of(SN_ARB(arb_poly_sqrt_series));
     }
-    c.swap(next);
+    return at(kKind == 'J'   ? SN_ARB(arb_hypgeom_bessel_j)
+              : kKind == 'Y' ? SN_ARB(arb_hypgeom_bessel_y)
+              : kKind == 'I' ? SN_ARB(arb_hypgeom_bessel_i)
+                             : SN_ARB(arb_hypgeom_bessel_k),
+              n, x);
+  };
+  // The recurrence is far quicker than Arb, but near 0 it loses the digits of J and I.
+  const bool recur = kKind == 'Y' || kKind == 'K' || (where.lo == where.hi && where.mignitude() > 2);
+  const Series two_over_x = x.Constant(2) / (recur ? x.Head() : x.Constant(1));
+  std::vector<Series> c;  // By order, the k-th derivative times 2^k.
+  for (int n = 0; n < kOrder + x.terms(); ++n) {
+    c.push_back(n < 2 || !recur
+                    ? direct(n)
+                    : kUpper * (kLower * c[n - 2] - (n - 1) * c[n - 1] * two_over_x));
+  }
+  Series sum = c[kOrder], power = x.Constant(1);
+  for (int k = 1; k < x.terms(); ++k) {
+    Series below = kUpper * c[1];  // lower C_{-1}
+    for (size_t n = 0; n + 1 < c.size(); ++n) {
+      const Series next = kUpper > 0 ? below + c[n + 1] : below - c[n + 1];
+      below = kLower * std::exchange(c[n], next);
+    }
+    c.pop_back();
+    power = 0.5 * power.Integral();
+    sum = sum + c[kOrder] * power;
   }
   return sum;
 }

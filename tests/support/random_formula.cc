@@ -39,12 +39,20 @@ constexpr auto kSmooth = std::to_array<Tame>({
     {"erf", -3, 3}, {"erfc", -2, 4}, {"sigmoid", -6, 6}, {"softplus", -5, 5}, {"sinc", -8, 8},
     {"exprel", -4, 3}, {"sin(u)/u", -6, 6}, {"(exp(u)-1)/u", -3, 3}, {"u*log(u)", 0.05, 3},
 });
+constexpr auto kSpecial = std::to_array<Tame>({
+    {"sec", -1.3, 1.3}, {"csc", 0.3, 2.8}, {"cot", 0.3, 2.8}, {"degrees", -1, 1}, {"radians", -1, 1},
+    {"gamma", 0.2, 4}, {"gamma", -1.9, -1.1}, {"lgamma", 0.1, 5}, {"digamma", 0.2, 6}, {"j0", -9, 9},
+    {"j1", -9, 9}, {"y0", 0.2, 9}, {"y1", 0.3, 9}, {"i0", -3, 3}, {"i1", -3, 3}, {"k0", 0.1, 4},
+    {"k1", 0.2, 4}, {"erfcx", -1, 6}, {"ndtr", -4, 4}, {"erfinv", -0.95, 0.95},
+    {"ndtri", 0.02, 0.98}, {"lambertw", -0.3, 5}, {"ellipk", -2, 0.95}, {"ellipe", -2, 0.95},
+    {"cubic root", -4, 4}, {"branched root", -2, 2},
+});
 // clang-format on
 
 // Every method gives an expression with values in [-1, 1], so that any two can be combined.
 class Generator {
  public:
-  Generator(uint64_t seed, int inputs) : random_(seed) {
+  Generator(uint64_t seed, int inputs, bool special) : random_(seed), special_(special) {
     n_ = inputs > 0 ? inputs : random_.Pick({1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 4});
     if (inputs == 0 && random_.Chance(0.006)) n_ = random_.Pick({5, 6});
     for (int i = 0; i < n_; ++i) AddAxis(std::string(1, "xyzuvw"[i]));
@@ -92,8 +100,8 @@ class Generator {
     return Short(radius) * g + Short(centre, 3);
   }
 
-  Expression Smooth(const Expression& g) {
-    const Tame& tame = kSmooth[random_.Below(kSmooth.size())];
+  Expression Smooth(const Expression& g, std::span<const Tame> choices = kSmooth) {
+    const Tame& tame = choices[random_.Below(choices.size())];
     double largest = 0;
     for (int i = 0; i <= 64; ++i) {
       const double at = tame.lower + (tame.upper - tame.lower) * i / 64;
@@ -194,9 +202,56 @@ class Generator {
     }
   }
 
+  // Its divisor is 0 in the box, or a step overflows.
+  Expression Limit() {
+    const Expression x = Expression::Variable(0, "x");
+    const Expression t = Unit(), u = Unit();
+    const Expression d = random_.Chance(0.3) ? t : t - Draw(0.1, 0.9);
+    // A pole at an end of the box must be exactly there.
+    const Expression from_zero = result_.box.lower[0] == 0 ? x / result_.box.upper[0] : t + 0.1;
+    switch (random_.Below(11)) {
+      case 0:
+        return Call("(1-cos(u))/u^2", {6 * d});
+      case 1:
+        return Call(random_.Pick({"coth(u)-1/u", "j1(u)/erf(u)"}), {5 * d});
+      case 2:
+        return Call("asin(u)/tan(u)", {0.9 * d}) / 1.2;
+      case 3:
+        return Call("annuity", {0.5 * d, 1 + u}) / 6;
+      case 4:
+        return Call("logarithmic mean", {t + 1, u + 1.3}) / 2.3;
+      case 5:
+        return Call("grating", {7 * d}) / 3;
+      case 6:
+        return Call(random_.Pick({"exp(-1/u)", "u*log(1/u)", "Planck"}), {from_zero}) / 1.5;
+      case 7:
+        return Call("u*v/(u+v)", {from_zero, u * u + 0.01});
+      case 8:
+        return Call("log(cosh(u))", {900 * d}) / 900;
+      case 9:
+        return Call("softmax", {800 + 4 * d, 800 - u});
+      default:
+        return Call("if==", {d, 0, 0.5, Call("(1-cos(u))/u^2", {d})});
+    }
+  }
+
+  Expression Special(const Expression& g) {
+    switch (random_.Below(8)) {
+      case 0:
+        return Call("Kepler's root", {2 * g, 0.8 * Leaf()}) / 2.8;
+      case 1:
+        return Call("kinked root", {g, 0.5 * Leaf()}) / 1.5;
+      case 2:
+        return Call("if outside", {g, 0.5, Call("abs", {g}) - 0.25, g * g});
+      default:
+        return Smooth(g, kSpecial);
+    }
+  }
+
   Expression Tree(int depth) {
-    if (depth == 0) return Leaf();
+    if (depth == 0) return special_ && random_.Chance(0.3) ? Limit() : Leaf();
     const Expression g = Tree(depth - 1);
+    if (special_ && random_.Chance(0.5)) return Special(g);
     const int kind = random_.Below(n_ > 4 ? 17 : 20);
     if (kind < 6) return Smooth(g);
     if (kind < 8) return Power(g);
@@ -269,6 +324,7 @@ class Generator {
   }
 
   Random random_;
+  bool special_;
   int n_;
   int next_axis_ = 0;
   std::vector<Expression> units_, steps_;
@@ -277,8 +333,8 @@ class Generator {
 
 }  // namespace
 
-RandomFormula MakeRandomFormula(uint64_t seed, int inputs) {
-  return Generator(seed, inputs).Make();
+RandomFormula MakeRandomFormula(uint64_t seed, int inputs, bool special) {
+  return Generator(seed, inputs, special).Make();
 }
 
 }  // namespace simplexnet::test

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/enclosure/limits.h"
 #include "core/text.h"
 
 namespace simplexnet::test {
@@ -32,6 +33,10 @@ bool Holds(const SimplexForm& form, const std::vector<double>& weights, const Re
   return Holds(form.range, value) && lower <= value + noise && value - noise <= upper;
 }
 
+Formula InBox(const Formula& formula, const std::optional<Box>& box) {
+  return box ? WithLimits(formula, *box) : formula;
+}
+
 }  // namespace
 
 Formula ParseInXyz(const std::string& text, int n) {
@@ -40,9 +45,9 @@ Formula ParseInXyz(const std::string& text, int n) {
 }
 
 SoundnessCheck::SoundnessCheck(const std::vector<std::string>& variables,
-                               std::vector<Expression> outputs)
+                               std::vector<Expression> outputs, const std::optional<Box>& box)
     : outputs_(std::move(outputs)),
-      encloser_(Formula::Parse(FormulaText(outputs_), variables).value()),
+      encloser_(InBox(Formula::Parse(FormulaText(outputs_), variables).value(), box)),
       n_(static_cast<int>(variables.size())) {}
 
 testing::AssertionResult SoundnessCheck::Failure(const std::string& what,

@@ -2,10 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/enclosure/encloser.h"
+#include "core/mesh/box.h"
 #include "tests/support/expression.h"
 #include "tests/support/random.h"
 
@@ -17,7 +19,9 @@ Formula ParseInXyz(const std::string& text, int n);
 // Compares the three kinds of enclosure with MPFR, on random regions.
 class SoundnessCheck {
  public:
-  SoundnessCheck(const std::vector<std::string>& variables, std::vector<Expression> outputs);
+  // Limits are taken in `box`, if there is one.
+  SoundnessCheck(const std::vector<std::string>& variables, std::vector<Expression> outputs,
+                 const std::optional<Box>& box = {});
 
   // Draws a box and a simplex in `bounds`, which often touch its faces.
   testing::AssertionResult Within(const std::vector<Interval>& bounds, Random& random);

@@ -184,11 +184,55 @@ TEST(Soundness, Branches) {
   }
 }
 
+// Checks f on a box in which it has limits, and returns the share of regions that were proven.
+double CheckWithLimits(const Expression& f, const std::vector<Interval>& bounds, int draws) {
+  std::vector<std::string> names = {"x", "y"};
+  names.resize(bounds.size());
+  Box box;
+  for (const Interval side : bounds) box.lower.push_back(side.lo), box.upper.push_back(side.hi);
+  SoundnessCheck check(names, {f}, box);
+  Random random(4);
+  for (int draw = 0; draw < Draws(draws) && !testing::Test::HasFailure(); ++draw)
+    EXPECT_TRUE(check.Within(bounds, random));
+  return static_cast<double>(check.defined()) / Draws(draws);
+}
+
+TEST(Soundness, SpecialFunctions) {
+  const std::pair<const char*, Interval> cases[] = {
+      {"gamma", {-4, 8}},  {"lgamma", {-4, 8}}, {"digamma", {-4, 8}}, {"j0", {-32, 32}},
+      {"j1", {-32, 32}},   {"y0", {0, 32}},     {"y1", {0, 32}},      {"i0", {-8, 8}},
+      {"i1", {-8, 8}},     {"k0", {0, 6}},      {"k1", {0, 6}},       {"erfcx", {-8, 64}},
+      {"ndtr", {-8, 8}},   {"erfinv", {-1, 1}}, {"ndtri", {0, 1}},    {"lambertw", {-0.5, 8}},
+      {"ellipk", {-8, 1}}, {"ellipe", {-8, 1}}, {"sec", {-4, 4}},     {"csc", {-4, 4}},
+      {"cot", {-4, 4}}};
+  for (const auto& [name, range] : cases)
+    EXPECT_GT(CheckWithLimits(F(name, {x}), {range}, 60), 0.25) << name;
+}
+
+TEST(Soundness, Roots) {
+  for (const Expression& f : {F("Kepler's root", {3 * x, 0.45 * y}), F("kinked root", {x * y, y}),
+                              F("branched root", {x + y * y}), F("square root", {x * y + x}),
+                              F("cubic root", {F("Kepler's root", {x, 0.4 * y}) * y})}) {
+    EXPECT_GT(CheckWithLimits(f, {{-2, 2}, {-2, 2}}, 150), 0.2) << FormulaText({&f, 1});
+  }
+}
+
+TEST(Soundness, Limits) {
+  for (const Expression& f :
+       {F("(1-cos(u))/u^2", {4 * x}), F("coth(u)-1/u", {x * y}), F("asin(u)/tan(u)", {x}),
+        F("j1(u)/erf(u)", {3 * x - y}), F("annuity", {0.5 * x, 3 * y}), F("grating", {8 * x}),
+        F("logarithmic mean", {x + 1, y + 1}), F("exp(-1/u)", {x}), F("u*log(1/u)", {x}) * y,
+        F("u*v/(u+v)", {x, y}), F("Planck", {x}), F("log(cosh(u))", {900 * (x - y)}),
+        F("softmax", {800 * x, 800 * y}), F("if>", {x, 0, F("u*log(1/u)", {x}), 1})}) {
+    EXPECT_GT(CheckWithLimits(f, {{0, 1}, {0, 1}}, 150), 0.7) << FormulaText({&f, 1});
+  }
+}
+
 TEST(Soundness, RandomFormulas) {
   int defined = 0;
   for (int seed = 0; seed < Draws(150); ++seed) {
-    const RandomFormula formula = MakeRandomFormula(seed);
-    SoundnessCheck check(formula.variables, formula.outputs);
+    const RandomFormula formula = MakeRandomFormula(seed, 0, /*special=*/seed % 5 == 4);
+    SoundnessCheck check(formula.variables, formula.outputs, formula.box);
     std::vector<Interval> bounds(formula.variables.size());
     for (size_t axis = 0; axis < formula.variables.size(); ++axis) {
       bounds[axis] = {formula.box.lower[axis], formula.box.upper[axis]};

@@ -181,7 +181,7 @@ TEST(Parser, AnswersAnyTextAndReadsBackWhatItAccepts) {
       text += random.Pick({"x",  "y",  "a",    "e",    "1",   ".",       "0.5",  "+",    "-",
                            "*",  "/",  "^",    "(",    ")",   "[",       "]",    ",",    ";",
                            "\n", "a=", "a=x;", "<",    "if(", "if(x<y,", "sin(", "max(", "np.",
-                           "²",  "⁻",  "√",    "\xce", "#",   "/*",      "_"});
+                           "²",  "⁻",  "√",    "\xce", "#",   "/*",      "_", " and ", "not ", "==", "root(t,t,"});
     }
     const absl::StatusOr<Formula> formula = ParseXY(text);
     if (!formula.ok()) continue;

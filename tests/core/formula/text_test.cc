@@ -88,6 +88,37 @@ TEST(Text, DropsUnusedSteps) {
   });
 }
 
+TEST(Conditions, CombineAsInPython) {
+  EXPECT_EQ(TextOf("if(x==0 or not y>1 and (x!=y or x<2), 1, 2)"),
+            "if(x == 0 or not (y > 1) and (x != y or x < 2), 1, 2)");
+  EXPECT_EQ(TextOf("np.where((x>0) & ~((x+y)*2<1) | (if(x<y,x,y))<>2, 1, 2)"),
+            "if(x > 0 and not ((x + y)*2 < 1) or if(x < y, x, y) != 2, 1, 2)");
+  ExpectErrors({{"if(!x < 1, 1, 2)", "expected a value"}, {"x and y", "joins comparisons"}});
+}
+
+TEST(Names, OfTheLaterFunctionsStayFree) {
+  for (const char* text : {"gamma = 2; root = 3; gamma*root*gamma(gamma)", "k0 = x; j1 = y; k0 + j1",
+                           "not = x; and = y; if(not - 1 < and and not (not < and), 1, 2)"}) {
+    EXPECT_EQ(TextOf(text), text);
+  }
+  EXPECT_EQ(TextOf("psi = x; a = psi\n(a + 1)*2"), "psi = x; a = psi; (a + 1)*2");
+  EXPECT_EQ(TextOf("J1(x)*exp(-x^2) + scipy.special.gammaln(y)"), "j1(x)*exp(-x^2) + lgamma(y)");
+  ExpectErrors({{"x*gamma", "gamma has no range"}});
+}
+
+TEST(Roots, BindTheirUnknown) {
+  EXPECT_EQ(TextOf("g = e^3 - x; root(g, e, 0, y)"), "g = e^3 - x; root(g, e, 0, y)");
+  ExpectErrors({
+      {"t + root(t - x, t, 0, 1)", "only in its equation"},
+      {"root(t - x, t, 0, t)", "only in its equation"},
+      {"root(x - y, x, 0, 1)", "is an input"},
+      {"t = 1; root(t - x, t, 0, 1)", "a step cannot have that name"},
+      {"root(x, 3)", "root takes an equation"},
+      {"root(t - x, t, 0)", "root takes an equation"},
+      {"root(root(root(a - b, a, 0, 1) - c, b, 0, 1) - x, c, 0, 1)", "not a third"},
+  });
+}
+
 TEST(Errors, NameTheColumnAndTheCause) {
   ExpectErrors({
       {"2x", "column 2: missing * between \"2\" and \"x\""},
@@ -96,7 +127,7 @@ TEST(Errors, NameTheColumnAndTheCause) {
       {"a = x\nb = a +* 2\nb", "line 2, column 8: expected a value"},
       {"sine(x)", "unknown function \"sine\"; did you mean sin?"},
       {"sqtr(x)", "did you mean sqrt?"},
-      {"gamma(x)", "the functions are"},
+      {"airy(x)", "the functions are"},
       {"tf.sin(x)", "did you mean sin?"},
       {"x+z", "column 3: z has no range"},
       {"X", "did you mean x?"},
@@ -111,7 +142,7 @@ TEST(Errors, NameTheColumnAndTheCause) {
       {"max()", "at least 1 argument"},
       {"if(x,1,2)", "expected <"},
       {"if(x<1,2)", "two values"},
-      {"if(0<x<1,1,2)", "one to each if"},
+      {"if(0<x<1,1,2)", "a < x and x < b"},
       {"x if x>0 else y", "if(a < b, p, q)"},
       {"1,5*x", "1.5"},
       {"[x+1]*2", "group with ( )"},

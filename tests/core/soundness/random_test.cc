@@ -101,6 +101,18 @@ TEST(RandomFormulas, Adaptive) {
   tally.Finish();
 }
 
+TEST(RandomFormulas, SpecialFunctionsRootsAndLimits) {
+  const int64_t first = Setting("SOAK_SEED", 0);
+  Tally tally;
+  for (int64_t seed = first; seed < first + Setting("SOAK_COUNT", 400) / 8; ++seed) {
+    const RandomFormula function = MakeRandomFormula(seed, seed % 4 == 0 ? 2 : 1, /*special=*/true);
+    Problem problem = DrawProblem(function, seed);
+    if (seed % 8 == 1) problem.method = Method::kCompact, problem.effort = 1;
+    tally.Try(problem, function, seed);
+  }
+  tally.Finish();
+}
+
 TEST(RandomFormulas, Compact) {
   const int64_t first = Setting("SOAK_SEED", 0);
   Tally tally;

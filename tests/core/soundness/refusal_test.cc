@@ -11,10 +11,6 @@ namespace {
 // Each is undefined, unbounded or broken by a jump where $0 is 0, on a set that sampling misses.
 constexpr const char* kFlaws[] = {
     "1e-12/$0",
-    "$0/$0",
-    "0*log(abs($0))",
-    "exp(-1/$0^2)",
-    "atan(1/$0^2)",
     "abs($0)^-1e-9",
     "1e-9*tan(pi/2 + $0)",
     "atanh(1 - $0^2/9)",
@@ -23,14 +19,30 @@ constexpr const char* kFlaws[] = {
     "asin(1 + 1e-8 - $0^2/9)",
     "acosh(1 - 1e-8 + $0^2)",
     "xlogy(1e-9, $0^2)",
-    "min(1, 1/$0^2)",
-    "if(1/$0^2 < 0, 1, 1)",
     "if(abs($0) < 1e-11, 1, 0)",
     "sign($0 + 1e-11) - sign($0)",
     "sign($0)^2",
     "floor(1 + 1e-12 - $0^2/9)",
     "atan2($0^2 - 1e-12, -1)",
     "0^abs($0)",
+    "abs($0)/$0",
+    "atan(1/$0)",
+    "exp(-1/$0)",
+    "($0 + 1e-14)/$0",
+    "(1 - cos($0) + 1e-30)/$0^2",
+    "(1 - cos($0))/$0^3",
+    "if($0 == 0, 2, tan($0)/$0)",
+    "if($0^2 > 0, $0*log(1/$0^2), 1)",
+    "1e-12*gamma($0)",
+    "root(t^2 - $0^2 + 1e-12, t, 0, 2)",
+    "root(t*(t^2 + $0^2 - 1e-12), t, -1, 1)",
+    "root(if(t < 0, t, t + 1e-9) - $0, t, -2, 2)",
+    // These are undefined on a sliver.
+    "s = max($0^2 - 1e-12, 0); s/s",
+    "s = max($0^2 - 1e-12, 0); s*sin(1/s)",
+    "s = max($0^2 - 1e-12, 0); 1e-9*sin(1/s)",
+    "s = sqrt($0^2 - 1e-12); (x + s - s)/x",
+    "s = sqrt($0^2 - 1e-12); exp(900*x + s)/exp(900*x + s)",
 };
 
 TEST(Refusals, AHiddenFlawIsNeverBuilt) {
@@ -39,7 +51,7 @@ TEST(Refusals, AHiddenFlawIsNeverBuilt) {
     for (int inputs = 1; inputs <= 2; ++inputs) {
       const std::string zero =
           absl::StrCat(inputs == 1 ? "(x - 0." : "(x - 0.4*y - 0.", 101 + random.Below(400), ")");
-      Problem problem = {.formula = "sin(x) + " + absl::Substitute(flaw, zero),
+      Problem problem = {.formula = absl::Substitute(flaw, zero) + " + sin(x)",
                          .variables = {"x", "y"},
                          .domain = Box{std::vector(inputs, 0.0), std::vector(inputs, 1.0)},
                          .tolerance = {{0.05}}};
@@ -47,6 +59,7 @@ TEST(Refusals, AHiddenFlawIsNeverBuilt) {
       const absl::Status status =
           Build(problem, {.limits = {.max_simplices = 100'000}, .threads = 1}).status();
       EXPECT_FALSE(status.ok()) << Command(problem);
+      EXPECT_THAT(std::string(status.message()), testing::Not(testing::StartsWith("formula,")));
     }
   }
 }
@@ -65,7 +78,7 @@ TEST(Refusals, OnlyAJumpThatWasSeenIsCalledOne) {
 
 // x < 1.5 gives s an open lower end, and algebra shows that s >= 0. Still s is 0 at x = 1.
 TEST(Refusals, ASumOfSquaresMayBeZeroUnderAStrictCondition) {
-  for (const char* branch : {"if(s > 0, 0, 1) + 0*sqrt(s)", "0*log(s)"}) {
+  for (const char* branch : {"if(s > 0, 0, 1) + 0*sqrt(s)", "1e-9*log(s)"}) {
     const Problem problem = {
         .formula = absl::StrCat("s = x^2 - 2*x + 1; if(x < 1.5, ", branch, ", 0)"),
         .variables = {"x"},
