@@ -20,10 +20,12 @@ class Finder {
   Finder(Algebra& algebra, NodeFacts& facts)
       : m_(algebra), graph_(algebra.graph()), facts_(facts) {}
 
-  void Search(int divisor) {
+  // `roots` are the square roots of the formula.
+  void Search(int divisor, std::span<const int> roots) {
     divisor_ = divisor;
     const std::vector<int> sources = graph_.Sources({&divisor, 1});
     cost_ = static_cast<int>(sources.size());
+    for (const int root : roots) Try(root, m_.Number(0));
     Isolate(divisor, m_.Number(0), 0);
     // An input that occurs twice cannot be isolated, as in 1 - c exp(-n (1 - c)).
     std::vector<int> inputs;
@@ -134,11 +136,16 @@ int DivisorOf(Algebra& algebra, int node) {
 std::vector<Zeros> FindZeros(Algebra& algebra, NodeFacts& facts, std::span<const int> outputs) {
   Finder finder(algebra, facts);
   std::set<int> searched;
-  for (const int node : algebra.graph().Sources(outputs)) {
+  const std::vector<int> nodes = algebra.graph().Sources(outputs);
+  std::vector<int> roots;
+  for (const int node : nodes) {
+    if (algebra.graph()[node].op == Op::kSqrt) roots.push_back(node);
+  }
+  for (const int node : nodes) {
     if (facts[node].regular) continue;
     const int divisor = DivisorOf(algebra, node);
     if (divisor >= 0 && facts[divisor].range.Contains(0) && searched.insert(divisor).second)
-      finder.Search(divisor);
+      finder.Search(divisor, roots);
   }
   return finder.Take();
 }

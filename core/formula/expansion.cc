@@ -19,7 +19,13 @@ Expansion::Expansion(Algebra& algebra, int w, int c, absl::FunctionRef<bool(int)
       z_(algebra.Subtract(w, c)),
       positive_(positive),
       values_({{w, c}}),
-      slopes_({{w, algebra.Number(1)}}) {}
+      slopes_({{w, algebra.Number(1)}}) {
+  // What is under a root moves with it, as x^2 + y^2 does with r.
+  if (graph_[w].op != Op::kSqrt) return;
+  const int square = graph_[w].arguments[0];
+  values_[square] = algebra.Power(c, 2);
+  slopes_[square] = algebra.Add(w, c);
+}
 
 int Expansion::At(int node) {
   for (std::vector<int> path = {node}; !values_.contains(node);) {

@@ -28,11 +28,13 @@ template <char kKind, int kOrder>
 Series Bessel(const Series& x) {
   constexpr double kLower = kKind == 'K' ? -1 : 1, kUpper = kKind == 'I' ? 1 : -1;
   const Interval where = x.Coefficient(0);
-  const auto at = [](auto* function, int n, const Series& point) {
+  // K's series cancels 3|x| bits, and Arb turns to slow quadrature if that is half of them.
+  const int spare_bits = kKind == 'K' && where.hi < 100 ? static_cast<int>(6 * where.hi) : 0;
+  const auto at = [&](auto* function, int n, const Series& point) {
     return point.OfHead([&](arb_t value, const arb_t of, slong bits) {
       SN_ARB(arb_set_si)(value, n);
       const arb_struct order = *value;  // A small number owns no memory.
-      function(value, &order, of, bits);
+      function(value, &order, of, bits + spare_bits);
     });
   };
   const auto direct = [&](int n) {

@@ -13,3 +13,7 @@ add_dependencies(bench rpc_probe)
 add_executable(client_probe EXCLUDE_FROM_ALL client_probe.cc)
 target_link_libraries(client_probe PRIVATE simplexnet_client)
 add_dependencies(bench client_probe)
+
+add_library(simplexnet_bench_newton MODULE EXCLUDE_FROM_ALL newton.cc)
+target_compile_options(simplexnet_bench_newton PRIVATE -O3 -march=native -ffp-contract=fast)
+add_dependencies(bench simplexnet_bench_newton)

@@ -281,6 +281,18 @@ def test_maps_may_call_functions(build, to_mesh, from_mesh, in_onnx):
         assert "calls asinh" in built.cli.refusal("download", built.network["id"], "-o", "net.onnx")
 
 
+@pytest.mark.parametrize(
+    ("to_mesh", "from_mesh", "says"),
+    [("lambertw(a)", "a*exp(a)", "calls lambertw"), ("root(t^3 + t - a, t, 0, 2)", "a^3 + a", "calls root")],
+)
+def test_maps_that_a_file_cannot_compute_are_refused(build, to_mesh, from_mesh, says):
+    pair = {"to_mesh": to_mesh, "from_mesh": from_mesh}
+    built = build(Case("a", 0.01, mesh([[0.5], [1]], range(2), variables=["a"], homeomorphism=pair)))
+    assert built.cli.evaluate(built.network["id"], [[1.5]]) == pytest.approx(1.5, abs=0.01)
+    for name in ("net.h", "net.onnx"):
+        assert says in built.cli.refusal("download", built.network["id"], "-o", name)
+
+
 def ball(center, radius):
     return {"ball": {"variables": list("xyzw"[: len(center)]), "center": center, "radius": radius}}
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <numbers>
 #include <type_traits>
+#include <utility>
 
 #include "tests/support/both_precisions.h"
 
@@ -121,7 +122,7 @@ constexpr auto kOperations = std::to_array<Operation>({
     {"cubic root", SN_SOLVES(-3, 3, t * t * t + t - a), -kAny, kAny, "root($0 - t^3 - t, t, -3, 3)"},
     {"Kepler's root", SN_SOLVES(-9, 9, t - b * sin(t) - a), -kAny, kAny,
      "root(t - $1*sin(t) - $0, t, -9, 9)"},
-    {"kinked root", SN_SOLVES(-9, 9, 2 * t + fabs(t - b) - a), -kAny, kAny,
+    {"kinked root", SN_MEANS(a >= 2 * b ? (a + b) / 3 : a - b), -kAny, kAny,
      "root(2*t + abs(t - $1) - $0, t, -9, 9)"},
     {"branched root", SN_SOLVES(-9, 9, (t < 0 ? t : t * exp(t)) - a), -kAny, kAny,
      "root(if(t < 0, t, t*exp(t)) - $0, t, -9, 9)"},
