@@ -16,8 +16,8 @@ constexpr int kHighestOrder = 16;
 // Nodes, summed over the zeros that are tried. This takes some 50 ms.
 constexpr int kMostWork = 20'000;
 
-// Cancels the powers of one z = w - c. Each node is read as a numerator over a power of z, and takes
-// the place of its numerator once that power is gone.
+// Cancels the powers of one z = w - c. Each node is read as a numerator over a power of z, and
+// takes the place of its numerator once that power is gone.
 class Canceller {
  public:
   Canceller(Algebra& algebra, NodeFacts& facts, int w, int c)

@@ -7,8 +7,8 @@
 
 namespace simplexnet {
 
-// Outputs in which the exact zeros of divisors have cancelled. They equal the given ones wherever both
-// are defined, and are defined on no open set on which those are not.
+// Outputs in which the exact zeros of divisors have cancelled. They equal the given ones wherever
+// both are defined, and are defined on no open set on which those are not.
 std::vector<int> CancelZeros(Algebra& algebra, NodeFacts& facts, std::vector<int> outputs);
 
 }  // namespace simplexnet

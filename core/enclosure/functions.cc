@@ -236,7 +236,8 @@ bool Function::MayHavePole(Interval u, Interval y) const {
     case Poles::kAtZero:
       return u.Contains(0);
     case Poles::kAtEnds:
-      return (u.lo <= domain.lo && domain.lo > -kInfinity) || (u.hi >= domain.hi && domain.hi < kInfinity);
+      return (u.lo <= domain.lo && domain.lo > -kInfinity) ||
+             (u.hi >= domain.hi && domain.hi < kInfinity);
     case Poles::kAtWholeNumbers:
       return std::ceil(u.lo) <= std::min(u.hi, 0.0);
     case Poles::kWhereUnbounded:

@@ -10,9 +10,9 @@ namespace simplexnet {
 enum class Poles {
   kNone,
   kAtZero,
-  kAtEnds,         // The finite ends of the domain.
+  kAtEnds,          // The finite ends of the domain.
   kAtWholeNumbers,  // Those that are not positive.
-  kWhereUnbounded  // Wherever the range is not finite.
+  kWhereUnbounded   // Wherever the range is not finite.
 };
 
 // All that is known about a function of one argument. `p` is the exponent of a power, and y the

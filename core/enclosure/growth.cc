@@ -9,8 +9,8 @@ using Result = std::optional<Growth>;
 
 constexpr Interval kZero = {0, 0}, kOne = {1, 1}, kUpToOne = {0, 1};
 constexpr double kInfinity = Interval::Whole().hi;
-// A logarithm whose sign is open is bounded by a power of t whose exponent is this many times smaller
-// than its argument's, at the cost of a factor of this size.
+// A logarithm whose sign is open is bounded by a power of t whose exponent is this many times
+// smaller than its argument's, at the cost of a factor of this size.
 constexpr double kLogMargin = 16;
 
 Growth operator-(const Growth& a) { return {-a.factor, a.exponents}; }
@@ -40,7 +40,9 @@ void Align(Growth& a, Growth& b) {
   for (int j = 0; j < Growth::kQuantities; ++j) {
     Interval &p = a.exponents[j], &q = b.exponents[j];
     if (p == q && p.lo == p.hi) continue;
-    const Interval lower = p.hi <= q.lo ? p : q.hi <= p.lo ? q : Interval::Point(std::min(p.lo, q.lo));
+    const Interval lower = p.hi <= q.lo   ? p
+                           : q.hi <= p.lo ? q
+                                          : Interval::Point(std::min(p.lo, q.lo));
     if (!(p.hi <= q.lo)) a.factor *= kUpToOne;
     if (!(q.hi <= p.lo)) b.factor *= kUpToOne;
     p = q = lower;

@@ -19,8 +19,8 @@ class LimitRanges {
               std::span<const SlotFacts> facts)
       : program_(program), bounds_(bounds), facts_(facts), growths_(program.size()) {}
 
-  // If every output is proven bounded, fills `values` with ranges that hold all its values and limits
-  // on the box.
+  // If every output is proven bounded, fills `values` with ranges that hold all its values and
+  // limits on the box.
   bool Enclose(std::span<const Interval> box, std::span<Interval> values);
 
  private:

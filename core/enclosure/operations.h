@@ -126,7 +126,8 @@ class Operations {
   }
 
   bool FromRange(int out) {
-    if constexpr (Model::kHasCoefficients && !Model::kNeedsSmooth) model_.FromRange(out, ranges_[out]);
+    if constexpr (Model::kHasCoefficients && !Model::kNeedsSmooth)
+      model_.FromRange(out, ranges_[out]);
     return !Model::kNeedsSmooth;
   }
 

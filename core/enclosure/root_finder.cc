@@ -33,7 +33,8 @@ std::array<Interval, kCount> Outputs(Machine<RangesOnly>& machine, const Program
   std::array<Interval, kCount> hulls;
   hulls.fill({HUGE_VAL, -HUGE_VAL});
   const Verdict verdict = machine.Explore({box}, [&] {
-    for (size_t k = 0; k < kCount; ++k) hulls[k] = Hull(hulls[k], machine.range(program.outputs[k]));
+    for (size_t k = 0; k < kCount; ++k)
+      hulls[k] = Hull(hulls[k], machine.range(program.outputs[k]));
   });
   if (!verdict.defined() || hulls[0].empty()) hulls.fill(Interval::Whole());
   return hulls;
@@ -105,7 +106,8 @@ bool RootFinder::Survey(Interval t) {
   return Survey({middle, t.hi}) && left;
 }
 
-// g is strictly monotone on t, so a place where it has a sign for the whole box bounds the solution.
+// g is strictly monotone on t, so a place where it has a sign for the whole box bounds the
+// solution.
 Interval RootFinder::Narrow(Interval t, int direction) {
   const auto visit = [&](double at) {
     const Interval y = direction * ValueOn(Interval::Point(at));
@@ -113,7 +115,8 @@ Interval RootFinder::Narrow(Interval t, int direction) {
     if (y.lo >= 0) t.hi = at;
     return y;
   };
-  // The secant method, with bisection where it does not halve its steps, finds a place with no sign.
+  // The secant method, with bisection where it does not halve its steps, finds a place with no
+  // sign.
   double before = t.lo, at = t.hi, step = HUGE_VAL, slope = 0;
   Interval y_before = visit(before), y = t.lo < t.hi ? visit(at) : y_before;
   if (y_before.Contains(0)) std::swap(before, at), std::swap(y_before, y);

@@ -20,8 +20,8 @@ struct RootProgram {
   bool continuous;  // The equation's branches are proven to meet.
 };
 
-// Proves that g(t, p) = 0 has exactly one solution in the bracket for every p in a box, and encloses
-// it. One per thread.
+// Proves that g(t, p) = 0 has exactly one solution in the bracket for every p in a box, and
+// encloses it. One per thread.
 class RootFinder {
  public:
   struct Result {

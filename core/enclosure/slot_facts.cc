@@ -102,11 +102,12 @@ std::vector<SlotFacts> FindFacts(const Program& program, std::span<const Interva
         in.site == nullptr
             ? InDomain(in, a.range, b.range, own.range)
             : std::ranges::all_of(in.site->slots, [&](int k) { return facts[k].regular; }) &&
-                  IsDefinedOn(*in.site, in.site->Gather([&](int k) { return ranges[k]; }), own.range);
+                  IsDefinedOn(*in.site, in.site->Gather([&](int k) { return ranges[k]; }),
+                              own.range);
     const bool may_have_pole = pole >= 0 && ranges[pole].Contains(0);
     own.regular = inside && a.regular && b.regular && facts[third].regular && !may_have_pole;
-    own.dense = inside && a.dense && b.dense && facts[third].dense &&
-                (!may_have_pole || facts[pole].thin);
+    own.dense =
+        inside && a.dense && b.dense && facts[third].dense && (!may_have_pole || facts[pole].thin);
     inputs[slot] = inputs[in.a] | inputs[in.b] | inputs[third];
     if (in.site != nullptr) inputs[slot].set();
     meromorphic[slot] =
@@ -128,6 +129,14 @@ std::vector<SlotFacts> FindFacts(const Program& program, std::span<const Interva
     }
   }
   return facts;
+}
+
+bool PolesAreThin(const Program& program, std::span<const Interval> box) {
+  const std::vector<SlotFacts> facts = FindFacts(program, box);
+  return std::ranges::all_of(program.code, [&](const Instruction& in) {
+    const int pole = PoleArgument(in);
+    return pole < 0 || facts[pole].thin || !facts[pole].range.Contains(0);
+  });
 }
 
 }  // namespace simplexnet

@@ -17,8 +17,12 @@ struct SlotFacts {
 
 std::vector<SlotFacts> FindFacts(const Program& program, std::span<const Interval> box);
 
+// Whether the poles that a program may reach in the box are proven to have no interior.
+bool PolesAreThin(const Program& program, std::span<const Interval> box);
+
 // The range of each slot by plain intervals, with both branches of every condition.
-void FillRanges(const Program& program, std::span<const Interval> box, std::vector<Interval>& ranges);
+void FillRanges(const Program& program, std::span<const Interval> box,
+                std::vector<Interval>& ranges);
 
 // Whether a call is proven defined on a box, on which it has this range.
 bool IsDefinedOn(const CallSite& site, const ArgumentBox& box, Interval range);

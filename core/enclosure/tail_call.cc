@@ -64,14 +64,14 @@ class TailCall final : public Call {
   }
 
   // With v = u / radius, the terms from n on are at most kBound radius^-(order + d) times
-  // sum_{i >= n} i^2 |v|^(i - d), and for |v| <= 1/2 and n >= 4 that sum is below 4 n^2 |v|^(n - d).
+  // sum_{i >= n} i^2 |v|^(i - d), and for |v| <= 1/2 and n >= 4 that sum is below 4 n^2 |v|^(n -
+  // d).
   Interval Near(Interval u, int d) const {
     const int bits = std::max(1, -std::ilogb(u.magnitude() / radius_ + 0x1p-60) - 1);
     const int n = std::min(4 + 66 / bits, kMostTerms);
-    const double rest = std::ldexp(Maclaurin::kBound * 4 * n * n, -std::ilogb(radius_) * (n + order_));
-    const auto term = [&](int i) {
-      return Interval::Point(d == 0 ? 1 : d == 1 ? i : i * (i - 1));
-    };
+    const double rest =
+        std::ldexp(Maclaurin::kBound * 4 * n * n, -std::ilogb(radius_) * (n + order_));
+    const auto term = [&](int i) { return Interval::Point(d == 0 ? 1 : d == 1 ? i : i * (i - 1)); };
     Rough sum(Interval{-rest, rest});
     for (int i = n - 1; i > d; --i)
       sum = sum * Rough(u) + Rough(term(i)) * Rough(coefficients_[order_ + i]);

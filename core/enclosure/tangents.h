@@ -43,10 +43,9 @@ class Tangents {
     const Interval inside = Clamp(u, domain);
     const auto [first, second] = in.function->derivatives(inside, value, in.constant);
     // A monotone argument reaches the edge of the domain only at an end of the box.
-    analytic_ &= domain == Interval::Whole()
-                     ? second.finite()
-                     : (u.lo > domain.lo && u.hi < domain.hi) ||
-                           (inside == u && !slopes_[in.a].Contains(0));
+    analytic_ &= domain == Interval::Whole() ? second.finite()
+                                             : (u.lo > domain.lo && u.hi < domain.hi) ||
+                                                   (inside == u && !slopes_[in.a].Contains(0));
     slopes_[out] = (inside == u ? first : Hull(first, {0, 0})) * slopes_[in.a];
     return true;
   }

@@ -130,7 +130,8 @@ int DivisorOf(Algebra& algebra, int node) {
   const Op op = algebra.graph()[node].op;
   const int a = algebra.graph()[node].arguments[0], b = algebra.graph()[node].arguments[1];
   if (op == Op::kDivide) return b;
-  return op == Op::kPow && algebra.graph().IsConstant(b) && algebra.Whole(b).value_or(0) < 0 ? a : -1;
+  return op == Op::kPow && algebra.graph().IsConstant(b) && algebra.Whole(b).value_or(0) < 0 ? a
+                                                                                             : -1;
 }
 
 std::vector<Zeros> FindZeros(Algebra& algebra, NodeFacts& facts, std::span<const int> outputs) {

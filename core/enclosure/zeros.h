@@ -8,8 +8,8 @@
 
 namespace simplexnet {
 
-// Some divisor is exactly 0 where the node `w` equals one of `values`. If there are several, they are
-// constants and ascend.
+// Some divisor is exactly 0 where the node `w` equals one of `values`. If there are several, they
+// are constants and ascend.
 struct Zeros {
   int w;
   std::vector<int> values;

@@ -216,9 +216,8 @@ std::optional<mpq_class> Algebra::KnownValue(const Node& node) {
   const std::optional<mpq_class> u = Rational(node.arguments[0]);
   if (!u) {
     if (node.op != Op::kSin && node.op != Op::kCos && node.op != Op::kTan) return std::nullopt;
-    const std::optional<int> quarters =
-        Whole(graph_.Apply(Op::kDivide, graph_.Apply(Op::kAdd, node.arguments[0], node.arguments[0]),
-                           graph_.Pi()));
+    const std::optional<int> quarters = Whole(graph_.Apply(
+        Op::kDivide, graph_.Apply(Op::kAdd, node.arguments[0], node.arguments[0]), graph_.Pi()));
     if (!quarters || (node.op == Op::kTan && *quarters % 2 != 0)) return std::nullopt;
     constexpr std::array kSines = {0, 1, 0, -1};
     return kSines[(*quarters + (node.op == Op::kCos ? 1 : 0)) & 3];

@@ -33,9 +33,9 @@ int TapeBuilder::Pi() {
   const auto [entry, is_new] = constants_.try_emplace("pi");
   if (is_new) {
     constexpr double kBelow = std::numbers::pi;  // 3.14159265358979311..., pi is ...323...
-    entry->second =
-        Append({.lower = kBelow, .upper = std::nextafter(kBelow, 4.0), .nearest = kBelow, .literal = "pi"},
-               {.constant = true, .nonzero = true});
+    entry->second = Append(
+        {.lower = kBelow, .upper = std::nextafter(kBelow, 4.0), .nearest = kBelow, .literal = "pi"},
+        {.constant = true, .nonzero = true});
   }
   return entry->second;
 }

@@ -32,8 +32,9 @@ class TapeBuilder {
   int Copy(const Node& node, absl::FunctionRef<int(int)> place);
 
   // `nodes` and all that they are computed from, in order. The search stops at a `leaf`.
-  std::vector<int> Sources(std::span<const int> nodes,
-                           absl::FunctionRef<bool(int)> leaf = [](int) { return false; }) const;
+  std::vector<int> Sources(
+      std::span<const int> nodes,
+      absl::FunctionRef<bool(int)> leaf = [](int) { return false; }) const;
 
   int size() const { return static_cast<int>(nodes_.size()); }
 

@@ -15,7 +15,7 @@ struct Token {
     kName,         // With its module, if any: "np.sin".
     kSuperscript,  // `text` is "²" or "⁻¹".
     kComparison,   // `text` is one of < <= > >= == !=.
-    kAnd,         // The signs. The words and, or and not are names.
+    kAnd,          // The signs. The words and, or and not are names.
     kOr,
     kNot,
     kPlus,

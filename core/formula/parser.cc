@@ -49,7 +49,8 @@ class Parser {
         return Error(name, Quote(name.text) + " is an input, so a step cannot have that name");
       }
       if (std::ranges::count(syntax_.unknowns, name.text) > 0) {
-        return Error(name, Quote(name.text) + " is the unknown of a root, so a step cannot have that name");
+        return Error(
+            name, Quote(name.text) + " is the unknown of a root, so a step cannot have that name");
       }
       if (Next().kind == Token::kOpenList) break;
       SN_ASSIGN_OR_RETURN(const int value, Sum());
@@ -91,7 +92,8 @@ class Parser {
       case Token::kComma:
         return Error(token, "unexpected comma; several outputs are [a, b], and a decimal is 1.5");
       case Token::kComparison:
-        return Error(token, "a comparison belongs in if(a < b, p, q); write a range as a < x and x < b");
+        return Error(token,
+                     "a comparison belongs in if(a < b, p, q); write a range as a < x and x < b");
       case Token::kAssign:
         return Error(token,
                      "only a step's name comes before =; leave out a left side such as f(x) =, "
@@ -244,7 +246,8 @@ class Parser {
     }
     const std::vector<std::string>& unknowns = syntax_.unknowns;
     if (const auto found = std::ranges::find(unknowns, name); found != unknowns.end()) {
-      return syntax_.Add({.kind = Kind::kUnknown, .index = static_cast<int>(found - unknowns.begin())});
+      return syntax_.Add(
+          {.kind = Kind::kUnknown, .index = static_cast<int>(found - unknowns.begin())});
     }
     return AddConstant(syntax_, name);
   }
@@ -356,8 +359,9 @@ class Parser {
       if (name.kind != Token::kName) return Error(name, kRootUsage);
       SN_RETURN_IF_ERROR(Place(name, CheckOwnName(name.text)));
       if (std::ranges::count(variables_, name.text) > 0) {
-        return Error(name, Quote(name.text) + " is an input, so a root cannot solve for it; give the "
-                                              "unknown another name, and no range");
+        return Error(name, Quote(name.text) +
+                               " is an input, so a root cannot solve for it; give the "
+                               "unknown another name, and no range");
       }
       if (std::ranges::count(syntax_.unknowns, name.text) > 0) continue;
       if (syntax_.unknowns.size() == kMostUnknowns)

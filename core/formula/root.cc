@@ -75,11 +75,11 @@ std::optional<int> LowerRoot(TapeBuilder& graph, int g, int t, int lo, int hi) {
       TapeBuilder part(1 + static_cast<int>(arguments.size()));
       std::map<int, int> place;
       for (const int node : nodes) {
-        place[node] = is_input(node)
-                          ? 1 + static_cast<int>(std::ranges::find(arguments, node) -
-                                                 arguments.begin())
-                      : node == t ? 0
-                                  : part.Copy(graph[node], [&](int a) { return place[a]; });
+        place[node] =
+            is_input(node)
+                ? 1 + static_cast<int>(std::ranges::find(arguments, node) - arguments.begin())
+            : node == t ? 0
+                        : part.Copy(graph[node], [&](int a) { return place[a]; });
       }
       for (int& output : outputs) output = place[output];
       return part.Extract(outputs);

@@ -50,7 +50,8 @@ constexpr auto kAmbiguous = std::to_array<Pair>({
 // clang-format on
 
 // Calls that are written as operators.
-constexpr auto kOperators = std::to_array<std::string_view>({"pow", "square", "exp2", "if", "root"});
+constexpr auto kOperators =
+    std::to_array<std::string_view>({"pow", "square", "exp2", "if", "root"});
 
 std::optional<std::string_view> Lookup(std::span<const Pair> table, std::string_view key) {
   const auto found = std::ranges::find(table, key, &Pair::first);

@@ -26,11 +26,11 @@ struct Syntax {
     kMultiply,
     kDivide,
     kPower,
-    kCall,   // `function` of the arguments.
-    kTable,  // `table` of the arguments; `text` is its name.
-    kRoot,   // Arguments g, t, lo, hi.
+    kCall,     // `function` of the arguments.
+    kTable,    // `table` of the arguments; `text` is its name.
+    kRoot,     // Arguments g, t, lo, hi.
     kUnknown,  // unknowns[index], for which some root solves.
-    kIf,     // A condition and two values.
+    kIf,       // A condition and two values.
     // Conditions.
     kCompare,  // `text` is the comparison.
     kNot,

@@ -70,8 +70,9 @@ absl::Status Obstacles::CheckValues(Verdict verdict, std::span<const Interval> p
   }
   if (!verdict.defined()) return Unproven(verdict, Near(point));
   if (!Representable(values)) {
-    return Refusal("overflow at %s: the formula, or a step in it, is unbounded or too large for float64",
-                   At(point));
+    return Refusal(
+        "overflow at %s: the formula, or a step in it, is unbounded or too large for float64",
+        At(point));
   }
   if (verdict.limit && std::ranges::min(task_.tolerance.absolute) > 0 &&
       !CheckPrecision(point, values).ok())

@@ -4,20 +4,20 @@
 
 #include "core/numeric/interval.h"
 
-// Arb's function of that name. The library is opened when it is first needed, since linking it would
-// add a tenth to the start of every process. LoadArb() must have succeeded.
-#define SN_ARB(name)                                                                           \
-  [] {                                                                                         \
+// Arb's function of that name. The library is opened when it is first needed, since linking it
+// would add a tenth to the start of every process. LoadArb() must have succeeded.
+#define SN_ARB(name)                                                                             \
+  [] {                                                                                           \
     static const auto found = reinterpret_cast<decltype(name)*>(::simplexnet::ArbSymbol(#name)); \
-    return found;                                                                              \
+    return found;                                                                                \
   }()
 
 namespace simplexnet {
 
 void* ArbSymbol(const char* name);
 
-// A truncated power series in t, whose coefficients are Arb's balls: each holds the exact value, and
-// is not finite where that is undefined.
+// A truncated power series in t, whose coefficients are Arb's balls: each holds the exact value,
+// and is not finite where that is undefined.
 class Series {
  public:
   using Function = void(arb_poly_t, const arb_poly_t, slong, slong);
@@ -35,7 +35,7 @@ class Series {
 
   Series Constant(double value) const;
   Series Constant(Interval value) const;
-  Series Head() const;      // The constant term.
+  Series Head() const;  // The constant term.
   Series Derivative() const;
   Series Integral() const;
 

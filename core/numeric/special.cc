@@ -89,7 +89,8 @@ class Walk {
   }
 
  private:
-  // The roots are [0, 1] and each [2^e, 2^(e + 1)] above it, by function, sign and e (-1 for the first).
+  // The roots are [0, 1] and each [2^e, 2^(e + 1)] above it, by function, sign and e (-1 for the
+  // first).
   static inline thread_local std::map<std::tuple<const Special*, int, int>, Piece> roots;
   static inline thread_local int kept = 0;
 
@@ -108,7 +109,7 @@ class Walk {
     if (result_ == Interval::Whole()) return;
     if (piece.state == Piece::kUntried) piece.state = Fit(function_, sign, piece), ++kept;
     if (piece.state != Piece::kSplit) {
-      const Interval part = ++visited_ > kMostPiecesPerCall       ? Interval::Whole()
+      const Interval part = ++visited_ > kMostPiecesPerCall     ? Interval::Whole()
                             : piece.state == Piece::kPolynomial ? Horner(piece, x)
                             : order_ == 0                       ? Direct(sign * x)
                                                                 : Interval::Whole();
@@ -118,7 +119,8 @@ class Walk {
     const double middle = piece.start + piece.width() / 2;
     const auto half = [&](int k) -> Piece& {
       if (!piece.halves[k]) {
-        piece.halves[k] = std::make_unique<Piece>(k == 0 ? piece.start : middle, piece.exponent - 1);
+        piece.halves[k] =
+            std::make_unique<Piece>(k == 0 ? piece.start : middle, piece.exponent - 1);
       }
       return *piece.halves[k];
     };

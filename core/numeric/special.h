@@ -22,8 +22,8 @@ struct Special {
   // No derivative of a high order turns, except at 0 or 1/2.
   bool monotone_derivatives = false;
 
-  // Arb is slow, so these use polynomial pieces with proven remainders, which each thread makes as it
-  // needs them. A result is unbounded at a pole, and may be on an interval of many pieces.
+  // Arb is slow, so these use polynomial pieces with proven remainders, which each thread makes as
+  // it needs them. A result is unbounded at a pole, and may be on an interval of many pieces.
   Interval Range(Interval u) const;
   Derivatives DerivativesOn(Interval u) const;
 };

@@ -52,13 +52,13 @@ Series Bessel(const Series& x) {
               n, x);
   };
   // The recurrence is far quicker than Arb, but near 0 it loses the digits of J and I.
-  const bool recur = kKind == 'Y' || kKind == 'K' || (where.lo == where.hi && where.mignitude() > 2);
+  const bool recur =
+      kKind == 'Y' || kKind == 'K' || (where.lo == where.hi && where.mignitude() > 2);
   const Series two_over_x = x.Constant(2) / (recur ? x.Head() : x.Constant(1));
   std::vector<Series> c;  // By order, the k-th derivative times 2^k.
   for (int n = 0; n < kOrder + x.terms(); ++n) {
-    c.push_back(n < 2 || !recur
-                    ? direct(n)
-                    : kUpper * (kLower * c[n - 2] - (n - 1) * c[n - 1] * two_over_x));
+    c.push_back(n < 2 || !recur ? direct(n)
+                                : kUpper * (kLower * c[n - 2] - (n - 1) * c[n - 1] * two_over_x));
   }
   Series sum = c[kOrder], power = x.Constant(1);
   for (int k = 1; k < x.terms(); ++k) {

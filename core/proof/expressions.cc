@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/domain/space.h"
+#include "core/enclosure/slot_facts.h"
 #include "core/enclosure/squares.h"
 #include "core/proof/range_search.h"
 #include "core/status_macros.h"
@@ -61,6 +62,7 @@ absl::StatusOr<Expressions> Expressions::Make(const Tape& tape, const Box& box,
     all.facts_.push_back({.range = side, .searched = true, .tight = side});
     all.facts_.back().support.set(k);
   }
+  all.thin_poles_ = !tape.bounds.empty() && PolesAreThin(Program(tape), tape.bounds);
   std::vector<int> places;
   for (Node node : tape.nodes) {
     SN_RETURN_IF_ERROR(Poll(interrupt));
@@ -227,7 +229,11 @@ std::optional<Formula> Expressions::Cut(int root, std::span<const int> arguments
     return {below.begin(), below.end()};
   });
   if (order.empty()) return std::nullopt;
-  Tape tape = {.inputs = static_cast<int>(arguments.size()), .bounds = {box.begin(), box.end()}};
+  Tape tape = {.inputs = static_cast<int>(arguments.size())};
+  // An argument such as max(x, 0) is 0 on an open set, where a limit in that argument means
+  // nothing.
+  if (thin_poles_ || std::ranges::all_of(arguments, [&](int node) { return node < inputs_; }))
+    tape.bounds.assign(box.begin(), box.end());
   absl::flat_hash_map<int, int> places;
   for (const int index : order) {
     Node node = nodes_[index];

@@ -72,6 +72,7 @@ class Expressions {
   bool IsSumOfSquares(int node) const;
 
   int inputs_ = 0;
+  bool thin_poles_ = false;
   std::vector<Node> nodes_;
   std::vector<Facts> facts_;
   std::vector<int> outputs_;

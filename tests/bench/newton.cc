@@ -1,5 +1,5 @@
-// Newton's method for the equations of bench_root.py. Each starts from a good guess, and stops as soon
-// as the error that its last step leaves is within the tolerance.
+// Newton's method for the equations of bench_root.py. Each starts from a good guess, and stops as
+// soon as the error that its last step leaves is within the tolerance.
 
 #include <cmath>
 #include <cstddef>

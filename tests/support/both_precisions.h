@@ -7,10 +7,10 @@
 namespace simplexnet::test {
 
 // Each name works on doubles and on Reals, so that an operation below is defined once.
-#define SN_UNARY(name, mpfr_name)                             \
+#define SN_UNARY(name, mpfr_name)                                    \
   inline Real name(const Real& a) { return Real::Of(mpfr_name, a); } \
   using std::name
-#define SN_BINARY(name, mpfr_name)                                              \
+#define SN_BINARY(name, mpfr_name)                                                     \
   inline Real name(const Real& a, const Real& b) { return Real::Of(mpfr_name, a, b); } \
   using std::name
 SN_UNARY(sin, mpfr_sin);

@@ -22,8 +22,8 @@ struct RandomFormula {
 
 // Draws from every operation of the language: smooth functions, kinks, conditions, arguments that
 // touch the edge of a domain, needles, and boxes that are tiny, huge or far from the origin.
-// `inputs` = 0 draws 1 to 6, mostly few. With `special`, it also draws special functions, roots, and
-// quotients that pass through 0/0, a pole or an overflow.
+// `inputs` = 0 draws 1 to 6, mostly few. With `special`, it also draws special functions, roots,
+// and quotients that pass through 0/0, a pole or an overflow.
 RandomFormula MakeRandomFormula(uint64_t seed, int inputs = 0, bool special = false);
 
 }  // namespace simplexnet::test

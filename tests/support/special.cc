@@ -115,11 +115,12 @@ constexpr auto kOperations = std::to_array<Operation>({
     {"ndtr", SN_MEANS(erfc(-a / sqrt(0 * a + 2)) / 2)},
     {"erfinv", SN_SOLVES(-6, 6, erf(t) - a)},
     {"ndtri", SN_SOLVES(-9, 9, erfc(-t / sqrt(0 * t + 2)) / 2 - a)},
-    {"lambertw", SN_SOLVES(-1, 9, t * exp(t) - a)},
+    {"lambertw", SN_SOLVES(-1, 9, t* exp(t) - a)},
     {"ellipk", SN_MEANS(Elliptic(a, false))},
     {"ellipe", SN_MEANS(Elliptic(a, true)), -kAny, 1},
 
-    {"cubic root", SN_SOLVES(-3, 3, t * t * t + t - a), -kAny, kAny, "root($0 - t^3 - t, t, -3, 3)"},
+    {"cubic root", SN_SOLVES(-3, 3, t * t * t + t - a), -kAny, kAny,
+     "root($0 - t^3 - t, t, -3, 3)"},
     {"Kepler's root", SN_SOLVES(-9, 9, t - b * sin(t) - a), -kAny, kAny,
      "root(t - $1*sin(t) - $0, t, -9, 9)"},
     {"kinked root", SN_MEANS(a >= 2 * b ? (a + b) / 3 : a - b), -kAny, kAny,
@@ -147,8 +148,7 @@ constexpr auto kOperations = std::to_array<Operation>({
      "(1/($0^3*(exp(1/$0) - 1)))"},
     {"log(cosh(u))", SN_MEANS(fabs(a) + log((1 + exp(-2 * fabs(a))) / 2)), -kAny, kAny,
      "log(cosh($0))"},
-    {"softmax", SN_MEANS(1 / (1 + 3 * exp(b - a))), -kAny, kAny,
-     "(exp($0)/(exp($0) + 3*exp($1)))"},
+    {"softmax", SN_MEANS(1 / (1 + 3 * exp(b - a))), -kAny, kAny, "(exp($0)/(exp($0) + 3*exp($1)))"},
 });
 
 }  // namespace

@@ -77,7 +77,8 @@ absl::StatusOr<std::string> FormulaInC(const Formula& formula, const std::string
       absl::StrAppend(&code, "in[", node.input, "]");
     } else if (node.op == Op::kConstant) {
       code += CNumber(node.nearest, kDouble);
-    } else if (node.op == Op::kCall || (IsSpecial(node.op) && node.op != Op::kGamma && node.op != Op::kLgamma)) {
+    } else if (node.op == Op::kCall ||
+               (IsSpecial(node.op) && node.op != Op::kGamma && node.op != Op::kLgamma)) {
       return absl::FailedPreconditionError(
           "the homeomorphism calls " + NameOf(node.op) +
           ", which standard C does not have: export safetensors, or write the map without it");

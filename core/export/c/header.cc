@@ -150,7 +150,8 @@ std::string EnterBall(const Network& network, Arithmetic arithmetic) {
        {"FARTHEST", CNumber(ball->radius + RoundingInBall(*ball, arithmetic), kDouble)}});
 }
 
-absl::StatusOr<std::string> Closing(const Network& network, Arithmetic arithmetic, const std::string& clamp) {
+absl::StatusOr<std::string> Closing(const Network& network, Arithmetic arithmetic,
+                                    const std::string& clamp) {
   std::string maps, body = kCopyInput;
   const auto add_map = [&](const Formula& map, const char* name) -> absl::Status {
     SN_ASSIGN_OR_RETURN(const std::string code, FormulaInC(map, name));

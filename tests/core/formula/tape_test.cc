@@ -178,10 +178,11 @@ TEST(Parser, AnswersAnyTextAndReadsBackWhatItAccepts) {
   for (int i = 0; i < 50'000; ++i) {
     std::string text;
     for (int count = random.Below(8); count >= 0; --count) {
-      text += random.Pick({"x",  "y",  "a",    "e",    "1",   ".",       "0.5",  "+",    "-",
-                           "*",  "/",  "^",    "(",    ")",   "[",       "]",    ",",    ";",
-                           "\n", "a=", "a=x;", "<",    "if(", "if(x<y,", "sin(", "max(", "np.",
-                           "²",  "⁻",  "√",    "\xce", "#",   "/*",      "_", " and ", "not ", "==", "root(t,t,"});
+      text += random.Pick({"x",    "y",    "a",     "e",    "1",    ".",        "0.5",  "+",
+                           "-",    "*",    "/",     "^",    "(",    ")",        "[",    "]",
+                           ",",    ";",    "\n",    "a=",   "a=x;", "<",        "if(",  "if(x<y,",
+                           "sin(", "max(", "np.",   "²",    "⁻",    "√",        "\xce", "#",
+                           "/*",   "_",    " and ", "not ", "==",   "root(t,t,"});
     }
     const absl::StatusOr<Formula> formula = ParseXY(text);
     if (!formula.ok()) continue;

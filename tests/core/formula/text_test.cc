@@ -97,8 +97,9 @@ TEST(Conditions, CombineAsInPython) {
 }
 
 TEST(Names, OfTheLaterFunctionsStayFree) {
-  for (const char* text : {"gamma = 2; root = 3; gamma*root*gamma(gamma)", "k0 = x; j1 = y; k0 + j1",
-                           "not = x; and = y; if(not - 1 < and and not (not < and), 1, 2)"}) {
+  for (const char* text :
+       {"gamma = 2; root = 3; gamma*root*gamma(gamma)", "k0 = x; j1 = y; k0 + j1",
+        "not = x; and = y; if(not - 1 < and and not (not < and), 1, 2)"}) {
     EXPECT_EQ(TextOf(text), text);
   }
   EXPECT_EQ(TextOf("psi = x; a = psi\n(a + 1)*2"), "psi = x; a = psi; (a + 1)*2");

@@ -56,9 +56,11 @@ TEST(Refusals, AHiddenFlawIsNeverBuilt) {
                          .domain = Box{std::vector(inputs, 0.0), std::vector(inputs, 1.0)},
                          .tolerance = {{0.05}}};
       problem.variables.resize(inputs);
-      const absl::Status status =
-          Build(problem, {.limits = {.max_simplices = 100'000}, .threads = 1}).status();
+      const BuildOptions options = {.limits = {.max_simplices = 100'000}, .threads = 1};
+      const absl::Status status = Build(problem, options).status();
       EXPECT_FALSE(status.ok()) << Command(problem);
+      problem.method = Method::kLayered;
+      EXPECT_FALSE(Build(problem, options).ok()) << Command(problem);
       EXPECT_THAT(std::string(status.message()), testing::Not(testing::StartsWith("formula,")));
     }
   }
