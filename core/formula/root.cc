@@ -69,6 +69,7 @@ std::optional<int> LowerRoot(TapeBuilder& graph, int g, int t, int lo, int hi) {
     std::ranges::copy_if(inside, std::inserter(found, found.end()), is_argument);
     std::ranges::copy_if(ends, std::inserter(found, found.end()), is_end);
     if (found.size() > kMaxArguments) continue;
+    if (found.empty()) found.insert(lo);  // Every operation has an argument.
 
     const std::vector<int> arguments(found.begin(), found.end());
     const auto extract = [&](std::span<const int> nodes, auto is_input, std::vector<int> outputs) {

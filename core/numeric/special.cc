@@ -157,7 +157,12 @@ class Walk {
 }  // namespace
 
 Interval Special::Range(Interval u) const {
-  if (trend == kWaving) return Intersect(Walk(*this, 0).On(u), image);
+  if (trend == kWaving) {
+    const auto on = [&](Interval x) { return Intersect(Walk(*this, 0).On(x), image); };
+    const Interval range = on(u);
+    if (range.finite() || u.lo <= last_pole || u.lo == u.hi) return range;
+    return Hull(Hull(on({u.lo, u.lo}), on({u.hi, u.hi})), turning_values);
+  }
   const auto at = [&](double x) {
     if (x > domain.lo && x < domain.hi) return Walk(*this, 0).On(Interval::Point(x));
     const double limit = (x <= domain.lo) == (trend == kRising) ? image.lo : image.hi;

@@ -21,6 +21,9 @@ struct Special {
   Trend trend = kWaving;
   // No derivative of a high order turns, except at 0 or 1/2.
   bool monotone_derivatives = false;
+  // Without a trend: above `last_pole`, this holds the value at each turning point.
+  Interval turning_values = Interval::Whole();
+  double last_pole = 0;
 
   // Arb is slow, so these use polynomial pieces with proven remainders, which each thread makes as
   // it needs them. A result is unbounded at a pole, and may be on an interval of many pieces.

@@ -137,14 +137,17 @@ constexpr Interval kLambertwDomain = {-0.36787944117144233, kInfinity};
 
 // The derivatives of each function that is marked are of one sign, or alternate with their order,
 // on either side of 0 (of 1/2 for ndtri).
-constexpr Special kGamma = {Gamma};
-constexpr Special kLgamma = {Lgamma};
-constexpr Special kDigamma = {Digamma};
+constexpr Special kGamma = {.series = Gamma, .turning_values = {0.885, 0.886}};
+constexpr Special kLgamma = {.series = Lgamma, .turning_values = {-0.122, -0.121}};
+constexpr Special kDigamma = {.series = Digamma, .turning_values = {kInfinity, -kInfinity}};
 constexpr Special kJ0 = {Bessel<'J', 0>, kAll, kUnitRange};
 constexpr Special kJ1 = {Bessel<'J', 1>, kAll, kUnitRange};
-constexpr Special kY0 = {Bessel<'Y', 0>, kNotNegative, kUpToOne};
-constexpr Special kY1 = {Bessel<'Y', 1>, kNotNegative, kUpToOne};
-constexpr Special kI0 = {Bessel<'I', 0>, kAll, kFromOne, Special::kWaving, true};
+constexpr Special kY0 = {
+    .series = Bessel<'Y', 0>, .domain = kNotNegative, .turning_values = kUnitRange};
+constexpr Special kY1 = {
+    .series = Bessel<'Y', 1>, .domain = kNotNegative, .turning_values = kUnitRange};
+constexpr Special kI0 = {Bessel<'I', 0>, kAll,   kFromOne,  Special::kWaving,
+                         true,           {1, 1}, -kInfinity};
 constexpr Special kI1 = {Bessel<'I', 1>, kAll, kAll, Special::kRising, true};
 constexpr Special kK0 = {Bessel<'K', 0>, kNotNegative, kNotNegative, Special::kFalling, true};
 constexpr Special kK1 = {Bessel<'K', 1>, kNotNegative, kNotNegative, Special::kFalling, true};

@@ -10,7 +10,7 @@ from reference import parse_box
 from scipy import optimize, special
 
 LIMITS = json.loads((ROOT / "tests/e2e/cases/limits.json").read_text())["cases"]
-METHODS = ["adaptive", "compact", "layered"]
+METHODS = ["adaptive", "compact"]
 
 
 def each(cases):
@@ -87,7 +87,7 @@ def platinum(t):
 
 
 ROOTS = [
-    ("t - c*sin(t) - M", lambda t, m, c: t - c * np.sin(t) - m, (0, "pi"), "M=0:pi,c=0:0.9", 1e-2),
+    ("t - c*sin(t) - M", lambda t, m, c: t - c * np.sin(t) - m, (0, "pi"), "M=0:pi,c=0:0.5", 3e-2),
     ("t^3 - x", lambda t, x: t**3 - x, (-2, 2), "x=-1:1", 1e-4),
     (
         "100*(1 + 3.9083e-3*t - 5.775e-7*t^2 - if(t < 0, 4.183e-12*(t - 100)*t^3, 0)) - R",

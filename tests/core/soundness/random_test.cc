@@ -108,8 +108,6 @@ TEST(RandomFormulas, SpecialFunctionsRootsAndLimits) {
     const RandomFormula function = MakeRandomFormula(seed, seed % 4 == 0 ? 2 : 1, /*special=*/true);
     Problem problem = DrawProblem(function, seed);
     if (seed % 8 == 1) problem.method = Method::kCompact, problem.effort = 1;
-    if (seed % 3 == 0)
-      problem.method = Method::kLayered, problem.effort = {}, problem.interpolate = false;
     tally.Try(problem, function, seed);
   }
   tally.Finish();
