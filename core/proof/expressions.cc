@@ -6,6 +6,7 @@
 #include "core/domain/space.h"
 #include "core/enclosure/slot_facts.h"
 #include "core/enclosure/squares.h"
+#include "core/network/graph.h"
 #include "core/proof/range_search.h"
 #include "core/status_macros.h"
 
@@ -110,6 +111,18 @@ int Expressions::Append(const Node& node) {
   Interval range = RangeFromArguments(index);
   // Most linear nodes are partial sums, whose range nobody needs.
   if (!facts.linear) range = Intersect(range, Search(index));
+  // These may give a limit to what is only bounded, as in x*(y/(x + y)).
+  const bool may_mend = node.op == Op::kIfLess || node.op == Op::kIfLessEqual ||
+                        (node.op == Op::kMultiply && !facts.linear);
+  const bool is_log = node.op == Op::kLog || node.op == Op::kLog2 || node.op == Op::kLog10;
+  const auto may_vanish = [&](int at) { return IsBounded(at) && Range(at).Contains(0); };
+  facts_[index].at_pole = (node.op == Op::kDivide && may_vanish(b)) ||
+                          ((is_log || node.op == Op::kPow) && !range.finite() && may_vanish(a)) ||
+                          std::ranges::any_of(arguments, [&](int at) {
+                            return facts_[at].at_pole && (may_mend || !IsBounded(at));
+                          });
+  if (const std::vector<int> inputs = InputsAtPole(index); !inputs.empty() && !range.finite())
+    range = SearchOn(index, inputs, /*subdivide=*/true).value_or(range);
   if (range.finite()) facts_[index].range = range;
   return index;
 }
@@ -202,11 +215,21 @@ std::vector<std::vector<int>> Expressions::Frontiers(int node) const {
   return found;
 }
 
-bool Expressions::IsSumOfSquares(int node) const {
+std::vector<int> Expressions::InputsOf(int node) const {
   std::vector<int> inputs;
   for (int k = 0; k < inputs_; ++k) {
     if (facts_[node].support[k]) inputs.push_back(k);
   }
+  return inputs;
+}
+
+std::vector<int> Expressions::InputsAtPole(int node) const {
+  const Facts& facts = facts_[node];
+  return facts.at_pole && facts.support.count() <= kMaxUnitInputs ? InputsOf(node)
+                                                                  : std::vector<int>();
+}
+
+bool Expressions::IsSumOfSquares(int node) const {
   int count = 0;
   InOrder({&node, 1}, [&](int at) {
     const std::span<const int> arguments = ArgumentsOf(nodes_[at]);
@@ -214,7 +237,7 @@ bool Expressions::IsSumOfSquares(int node) const {
                        ++count > kMostSearchedNodes ? arguments.begin() : arguments.end());
   });
   if (count > kMostSearchedNodes) return false;
-  const Program program(Cut(node, inputs, {}, Itself).value().tape());
+  const Program program(Cut(node, InputsOf(node), {}, Itself).value().tape());
   return simplexnet::IsSumOfSquares(program.code, program.outputs[0]);
 }
 

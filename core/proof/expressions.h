@@ -42,6 +42,10 @@ class Expressions {
   // A sum, difference or negative of bounded nodes, or one times or over a constant.
   bool IsLinear(int node) const { return facts_[node].linear; }
 
+  // For a node that may take a limit at a pole, its inputs if one unit can take them all. A limit
+  // rests on exact relations among the parts, so these must not be approximated apart.
+  std::vector<int> InputsAtPole(int node) const;
+
   // Whole unless it is bounded. The first is at hand; the second may be tighter, and takes a
   // search.
   Interval RoughRange(int node) const { return facts_[node].range; }
@@ -57,6 +61,7 @@ class Expressions {
   struct Facts {
     std::bitset<kMaxInputs> support;  // The inputs that it depends on.
     bool linear = false;
+    bool at_pole = false;
     Interval range = Interval::Whole();
     bool searched = false;
     Interval tight = Interval::Whole();  // If searched.
@@ -69,6 +74,7 @@ class Expressions {
   Interval Search(int node);
   std::optional<Interval> SearchOn(int node, std::span<const int> variables, bool subdivide);
   std::vector<std::vector<int>> Frontiers(int node) const;
+  std::vector<int> InputsOf(int node) const;
   bool IsSumOfSquares(int node) const;
 
   int inputs_ = 0;

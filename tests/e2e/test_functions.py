@@ -10,7 +10,7 @@ from reference import parse_box
 from scipy import optimize, special
 
 LIMITS = json.loads((ROOT / "tests/e2e/cases/limits.json").read_text())["cases"]
-METHODS = ["adaptive", "compact"]
+METHODS = ["adaptive", "compact", "layered"]
 
 
 def each(cases):

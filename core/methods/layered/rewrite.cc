@@ -52,6 +52,7 @@ class Rewriter {
 
   // It stays as it is if no rule applies.
   absl::Status TakeApart(int node) {
+    if (!all_.InputsAtPole(node).empty()) return absl::OkStatus();
     const Op op = all_[node].op;
     if (op == Op::kMultiply || op == Op::kDivide) return TakeApartProduct(node);
     split_.Take({op == Op::kPow ? Rule::kLogs : Rule::kReduce, node}).IgnoreError();
@@ -97,6 +98,7 @@ class Rewriter {
 
   // The fewest bounded nodes of which `node` is a function.
   absl::StatusOr<std::vector<int>> Arguments(int node) {
+    if (std::vector<int> inputs = all_.InputsAtPole(node); !inputs.empty()) return inputs;
     std::set<int> frontier = {node};
     std::vector<int> best;
     for (int opened = 0;
@@ -134,6 +136,7 @@ int BaseOf(const Expressions& all, int node, const std::vector<int>& bases) {
     if (base >= 0 && bases[argument] != base) return node;
     base = bases[argument];
   }
+  if (base >= all.inputs() && !all.InputsAtPole(node).empty()) return node;
   return base >= 0 && all.IsBounded(base) ? base : node;
 }
 
