@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import onnx
 from harness import BUILD, print_table
@@ -19,7 +20,7 @@ def child_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(case: dict, folder: str) -> list:
+def measure(case: dict[str, Any], folder: str) -> list[Any]:
     """Builds and downloads through the command line, from an empty cache."""
 
     def run(*arguments: object) -> str:

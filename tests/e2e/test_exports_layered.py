@@ -89,6 +89,13 @@ def test_files_keep_their_bounds(cli, name):
     assert milp.minimum() is None
 
 
+def test_log_after_exp_does_not_multiply_their_slopes(cli):
+    built = Built(cli, "log(1+x*y*z)", "x=1:1e4,y=1:1e4,z=1:10", "--tolerance", 0.05)
+    for run in [Onnx(built.download("net.onnx", "--as-built")), *built.other_runners("--as-built")]:
+        assert_within(run(built.points) - built.truth, run.metadata, "forward_error_bound")
+        assert float(run.metadata["rounding_bound"]) <= 1e-3
+
+
 def test_oldest_runtime_agrees(cli):
     formula, domain, tolerance = CASES["unit of two inputs"]
     built = Built(cli, formula, domain, "--tolerance", tolerance)

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pyomo.environ as pyo
 import pytest
+import simplexnet
 from omlt import OmltBlock
 from omlt.io import load_onnx_neural_network
 from omlt.neuralnet import ReluBigMFormulation
@@ -71,6 +72,16 @@ def test_as_built_takes_float64_to_meet_the_tolerance(cli):
     )
     run = Onnx(download(cli, network, "onnx-relu", "--as-built"))
     assert run.type == np.float64 and run.metadata["id"] == network["id"]
+
+
+def test_python_saves_a_sampled_network(server, tmp_path):
+    with simplexnet.Client(server.address) as client:
+        net = client.build(lambda x: np.sin(x), name="sine", domain={"x": (0, 3)}, tolerance=1e-2)
+        file = net.save(tmp_path / "net.onnx", format="onnx_relu")
+    run = Onnx(tmp_path / "net.onnx")
+    assert run.metadata["bound_basis"] == "estimated"
+    x = np.linspace(0, 3, 1000)[:, None]
+    assert abs(run(x) - np.sin(x)).max() <= file.forward_error_bound <= 1e-2
 
 
 def test_float_keeps_to_a_side(cli):

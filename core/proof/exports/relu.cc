@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/mesh/region.h"
+#include "core/proof/exports/disturbance.h"
 #include "core/proof/exports/ranges.h"
 #include "core/status_macros.h"
 
@@ -258,6 +259,7 @@ PerceptronBuilder::Result Build(const Graph& graph, const Box& box, Arithmetic a
     outputs = OfUnit(graph.map(), values, builder, interrupt);
     return std::move(builder).Finish(outputs);
   }
+  Disturbance disturbance{.values = std::vector<double>(values.size())};
   const bool narrow = graph.simplex_count() > kMostWideSimplices;
   for (size_t i = 0; i < graph.units.size(); ++i) {
     Signals arguments;
@@ -265,11 +267,18 @@ PerceptronBuilder::Result Build(const Graph& graph, const Box& box, Arithmetic a
       const Signal argument = Apply(affine, values);
       arguments.push_back(narrow && argument.layer() > 0 ? builder.Pass(argument) : argument);
     }
-    values.push_back(
-        OfUnit(graph.units[i].evaluator->map(), std::move(arguments), builder, interrupt)[0]);
+    Signal value =
+        OfUnit(graph.units[i].evaluator->map(), std::move(arguments), builder, interrupt)[0];
+    // From here on it stands for what the file has, and its error is the unit's disturbance.
+    value.range += {-value.error, value.error};
+    disturbance.values.push_back(std::exchange(value.error, 0));
+    values.push_back(std::move(value));
   }
   for (const Affine& affine : graph.wiring->outputs) outputs.push_back(Apply(affine, values));
-  return std::move(builder).Finish(outputs);
+  PerceptronBuilder::Result result = std::move(builder).Finish(outputs);
+  disturbance.outputs = result.errors;
+  result.errors = Propagate(graph, disturbance, interrupt);
+  return result;
 }
 
 }  // namespace

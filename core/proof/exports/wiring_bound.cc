@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/proof/exports/disturbance.h"
 #include "core/proof/exports/ranges.h"
 #include "core/proof/exports/shares.h"
 #include "core/proof/split.h"
@@ -89,6 +90,36 @@ absl::StatusOr<ForwardBounds> BoundMove(const Promise& network, size_t unit,
       });
 }
 
+// `inputs` starts with their errors.
+Disturbance DisturbanceOf(const Graph& graph, const WiredFile& file,
+                          std::span<const Error> inputs) {
+  Disturbance result;
+  std::vector<Interval> ranges = ValueRanges(graph);
+  const size_t n = graph.inputs();
+  for (size_t v = 0; v < ranges.size(); ++v) {
+    const double move =
+        result.values.emplace_back(v < n ? inputs[v].most : file.units[v - n].rounding[0]);
+    ranges[v] += {-move, move};
+  }
+  const std::vector<Error> none(ranges.size());
+  const auto rounding = [&](const Affine& affine, double more) {
+    return AddUp(ErrorOf(affine, ranges, none, file.arithmetic).most, more);
+  };
+  for (size_t i = 0; i < graph.units.size(); ++i) {
+    PerAxis& moves =
+        result.arguments.emplace_back(file.arguments.empty() ? PerAxis{} : file.arguments[i]);
+    for (size_t a = 0; const Affine& affine : graph.wiring->feeds[i].arguments) {
+      moves[a] = rounding(affine, moves[a]);
+      ++a;
+    }
+  }
+  for (int j = 0; j < graph.outputs(); ++j) {
+    result.outputs.push_back(
+        rounding(graph.wiring->outputs[j], file.outputs.empty() ? 0 : file.outputs[j]));
+  }
+  return result;
+}
+
 // absolute + relative * size, rounded down. It is never -0, by which a share would be negative.
 double Allowed(double absolute, double relative, double size) {
   return std::abs(AddDown(absolute, MulDown(relative, size)));
@@ -170,11 +201,16 @@ absl::StatusOr<ForwardBounds> BoundWiredError(const Promise& network, const Wire
     errors.push_back(error);
   }
 
-  std::vector<double> most, shares;
+  // The errors above grow with their values, which suits a root at 0 and a relative tolerance.
+  // These are the same everywhere, but know the slopes that follow them. Either can be far the
+  // smaller.
+  std::vector<double> most = Propagate(graph, DisturbanceOf(graph, file, errors), interrupt),
+                      shares;
+  SN_RETURN_IF_ERROR(Poll(interrupt));
   for (int j = 0; j < graph.outputs(); ++j) {
     Error error = ErrorOf(graph.wiring->outputs[j], ranges, errors, arithmetic);
     error.Add(file.outputs.empty() ? 0 : file.outputs[j]);
-    most.push_back(error.most);
+    most[j] = std::min(most[j], error.most);
     if (const double relative = network.tolerance.relative; relative > 0) {
       // The tolerance is at least (absolute + relative |N|) / (1 + relative).
       double share = 0;
