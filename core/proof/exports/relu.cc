@@ -14,7 +14,7 @@
 namespace simplexnet::exports {
 namespace {
 
-// About what fills the 2 GiB of an ONNX file, and takes seconds to make.
+// These take about ten seconds to make, and most of a gigabyte as a file.
 constexpr int64_t kMaxNeurons = 2'000'000;
 
 // Layers are dense, so a file grows with the square of their width. A mesh is taken in batches of
