@@ -6,9 +6,9 @@
 #include "core/numeric/rounding.h"
 #include "core/proof/drift.h"
 #include "core/proof/exports/forward_bound.h"
-#include "core/proof/map_proof.h"
 #include "core/proof/packed.h"
 #include "core/proof/sample_proof.h"
+#include "core/proof/simplex_proof.h"
 #include "tests/support/forgery.h"
 #include "tests/support/random.h"
 #include "tests/support/real.h"
@@ -60,13 +60,15 @@ TEST(Rounding, DriftCountsAtTheNetworksSlope) {
   EXPECT_GE(DriftError(Box{{0}, {1}}, *evaluator, 1e-9, {{1e-9, 1e-9}}, {})->bound, 1e-6);
 }
 
-// The map is exact, so its whole error is the evaluator's.
-TEST(Rounding, AFreeMeshCountsItsEvaluator) {
+// The map is exact, so its whole error is the margin for the evaluator.
+TEST(Rounding, ASimplexCountsItsMargin) {
   const std::vector<std::string> names = {"x"};
-  const Task task = {Formula::Parse("1000+x", names).value(), Box{{0}, {3}}, {{1e-9}}};
-  const ProvenMap proven =
-      *MapProof::Prove(task, {{1, {0, 3}, {0, 1}}, 1, {1000, 1003}}, {})->proven;
-  EXPECT_GE(proven.error_bounds()[0], proven.evaluator().rounding()[0]);
+  const Task task = {Formula::Parse("x", names).value(), Box{{0}, {3}}, {{1e-3}}};
+  const BuildOptions options;
+  SimplexProof proof(task, options);
+  const SimplexCorners corners({{1, {0, 3}, {0, 1}}, 1, {0, 3}}, 0, {{0.0, 0.0}});
+  EXPECT_TRUE(proof.Prove(corners, {{0.9e-3}}, 16));
+  EXPECT_FALSE(proof.Prove(corners, {{1.1e-3}}, 16));
 }
 
 TEST(Rounding, ADeclarationIsReachedByAConeAndAParabola) {
