@@ -21,6 +21,9 @@ set(private_libraries absl::flat_hash_map absl::flat_hash_set Eigen3::Eigen hwy:
 # Arb is opened when it is first needed, so only its headers are used here.
 find_path(arb_headers arb_poly.h REQUIRED)
 target_link_libraries(simplexnet_core PUBLIC ${public_libraries} PRIVATE ${private_libraries})
+if(SKBUILD) # A wheel carries only the libraries that are linked.
+  target_link_libraries(simplexnet_core PRIVATE "-Wl,--push-state,--no-as-needed,-lflint-arb,--pop-state")
+endif()
 
 # core_folder(FOLDER [USES...]) makes one folder a target, and adds its objects to the library. It
 # sees its own headers, and those of the folders that it uses and that they use. No other include

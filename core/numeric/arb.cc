@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <optional>
 
 #include "core/numeric/special.h"
 
@@ -11,8 +12,15 @@ namespace {
 
 static_assert(__ARB_VERSION == 2, "the library's name has the major version");
 
-void* Library() {
-  static void* const library = dlopen("libflint-arb.so.2", RTLD_LAZY | RTLD_LOCAL);
+// The wheel links Arb, under a name of its own.
+std::optional<void*> Open() {
+  if (dlsym(RTLD_DEFAULT, "arb_poly_init") != nullptr) return RTLD_DEFAULT;
+  void* const library = dlopen("libflint-arb.so.2", RTLD_LAZY | RTLD_LOCAL);
+  return library != nullptr ? std::optional(library) : std::nullopt;
+}
+
+std::optional<void*> Library() {
+  static const std::optional<void*> library = Open();
   return library;
 }
 
@@ -24,13 +32,13 @@ struct ThreadCleanup {
 }  // namespace
 
 absl::Status LoadArb() {
-  if (Library() != nullptr) return absl::OkStatus();
+  if (Library()) return absl::OkStatus();
   return absl::FailedPreconditionError(
       "special functions need the library libflint-arb.so.2; install Debian's libflint-arb2");
 }
 
 void* ArbSymbol(const char* name) {
-  void* const symbol = Library() != nullptr ? dlsym(Library(), name) : nullptr;
+  void* const symbol = Library() ? dlsym(*Library(), name) : nullptr;
   if (symbol == nullptr) std::abort();
   return symbol;
 }
