@@ -26,6 +26,9 @@
 namespace simplexnet::cli {
 namespace {
 
+// A build whose progress points past this is told what the layered method would need.
+constexpr double kSlowSeconds = 10;
+
 absl::Status Print(const std::string& text) {
   SN_ASSIGN_OR_RETURN(const auto output, OutputFile::Create("-"));
   return output->Write(text);
@@ -67,12 +70,26 @@ class Session {
       const v1::BuildNetworkRequest& request) const {
     ProgressBar bar(!arguments_.quiet);
     if (request.has_sampled()) return BuildFromProgram(request, bar);
+    const auto start = std::chrono::steady_clock::now();
+    bool offered = request.method() == v1::METHOD_LAYERED;
     const Client::ProgressHandler show = [&](const v1::Progress& progress) {
+      const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+      if (!offered && time.count() > std::max(1.0, kSlowSeconds * progress.fraction())) {
+        offered = true;
+        OfferLayered(request, bar);
+      }
       const int64_t count = progress.simplex_count();
       bar.Show(progress.fraction(),
                progress.stage() + (count > 0 ? ", " + FormatCount(count) + " simplices" : ""));
     };
     return client_.Build(request, bar.enabled() ? show : nullptr, call_);
+  }
+
+  void OfferLayered(const v1::BuildNetworkRequest& request, ProgressBar& bar) const {
+    const auto estimate = client_.Estimate(request, call_);
+    if (estimate.ok() && estimate->layered_simplex_count() > 0) {
+      bar.Say("note: " + LayeredNote(estimate->layered_simplex_count()));
+    }
   }
 
   absl::StatusOr<v1::BuildNetworkResponse> BuildFromProgram(const v1::BuildNetworkRequest& request,

@@ -69,6 +69,11 @@ void ProgressBar::Show(double fraction, const std::string& text) {
   text_ = Printable(text);
 }
 
+void ProgressBar::Say(const std::string& line) {
+  const std::lock_guard lock(mutex_);
+  std::fprintf(stderr, "\r\x1b[K%s\n", Printable(line).c_str());
+}
+
 void ProgressBar::Paint(const std::stop_token& stop) {
   using namespace std::chrono_literals;
   constexpr int kCells = 24;

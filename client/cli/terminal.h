@@ -23,6 +23,7 @@ class ProgressBar {
 
   bool enabled() const { return painter_.joinable(); }
   void Show(double fraction, const std::string& text);
+  void Say(const std::string& line);  // It stays, above the bar.
 
  private:
   // Keeps the clock running between calls of Show, and erases the line at the end.

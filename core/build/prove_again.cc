@@ -42,7 +42,9 @@ absl::StatusOr<Certificate> NewCertificate(const Network& network, const BuildOp
   StatedProof::Outcome proof;
   for (const std::vector<double>& bounds : BoundsToTry(network)) {
     const StatedBounds stated = {bounds, old.input_rounding, old.output_rounding};
-    SN_ASSIGN_OR_RETURN(proof, StatedProof::OfUnit(claim, network.units[0], stated, options));
+    SN_ASSIGN_OR_RETURN(proof, network.wiring
+                                   ? StatedProof::OfLayered(claim, network, stated, options)
+                                   : StatedProof::OfUnit(claim, network.units[0], stated, options));
     if (proof.network) break;
   }
   if (!proof.network) return Invalid(proof.objection.Describe(problem.variables));

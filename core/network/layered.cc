@@ -13,8 +13,8 @@
 namespace simplexnet {
 namespace {
 
-// A block of points has about this many values, which stay in the cache, within these rows.
-constexpr size_t kBlockValues = 1 << 15, kFewestRows = 8, kMostRows = 256;
+// A block of points has about this many values, which stay in the cache, up to these rows.
+constexpr size_t kBlockValues = 1 << 15, kMostRows = 256;
 
 constexpr double kLargestSum = 1e300;
 
@@ -36,7 +36,10 @@ bool IsSound(const Affine& affine, std::span<const Interval> ranges) {
   return size <= kLargestSum;
 }
 
-// Runs the graph on some rows, one value at a time, so that each loop is over a column.
+size_t Padded(size_t rows) { return (rows + kColumnLanes - 1) / kColumnLanes * kColumnLanes; }
+
+// Runs the graph on some rows, one value at a time, so that each loop is over a column. The rows
+// that fill up the last vector hold finite numbers of no meaning.
 class Block {
  public:
   Block(const Graph& graph, size_t count, bool jacobians)
@@ -44,8 +47,8 @@ class Block {
         wiring_(*graph.wiring),
         n_(graph.inputs()),
         m_(graph.outputs()),
-        capacity_(std::min(
-            count, std::clamp(kBlockValues / (n_ + graph.units.size()), kFewestRows, kMostRows))),
+        capacity_(Padded(std::clamp<size_t>(kBlockValues / (n_ + graph.units.size()), 1,
+                                            std::clamp<size_t>(count, 1, kMostRows)))),
         values_((n_ + graph.units.size()) * capacity_),
         sum_(capacity_),
         slopes_(jacobians ? graph.units.size() * kMaxUnitInputs * capacity_ : 0),
@@ -56,17 +59,17 @@ class Block {
   // Takes the points, clamped to the domain. False if that changed any.
   bool Load(std::span<const double> points) {
     rows_ = points.size() / n_;
-    bool inside = true;
+    int moved = 0;
     for (size_t a = 0; a < n_; ++a) {
       const double lower = wiring_.domain.lower[a], upper = wiring_.domain.upper[a];
       double* const column = Column(values_, a);
       for (size_t r = 0; r < rows_; ++r) {
         const double x = points[r * n_ + a];
         column[r] = std::min(upper, std::max(lower, x));  // NaN gives the lower end.
-        inside &= column[r] == x;
+        moved |= column[r] != x;
       }
     }
-    return inside;
+    return moved == 0;
   }
 
   void Run(std::span<double> results) {
@@ -106,13 +109,8 @@ class Block {
 
   // The result lasts until the next call.
   const double* Compute(const Affine& affine) {
-    double* const sum = sum_.data();
-    std::fill_n(sum, rows_, affine.bias);
-    for (const auto [value, weight] : affine.terms) {
-      const double* const column = Column(values_, value);
-      for (size_t r = 0; r < rows_; ++r) sum[r] += weight * column[r];
-    }
-    return sum;
+    ComputeColumn(affine, values_.data(), capacity_, Padded(rows_), sum_.data());
+    return sum_.data();
   }
 
   // Adds `sum_`, the derivative by the affine function, to those by its values.
@@ -129,10 +127,8 @@ class Block {
     const size_t d = feed.arguments.size();
     double* const results = Column(values_, n_ + i);
     double* const slopes = slopes_.empty() ? nullptr : Column(slopes_, i * kMaxUnitInputs);
-    if (d == 1) {
-      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-static-cast-downcast): MakeLayered made it so.
-      const auto& line = static_cast<const LineEvaluator&>(evaluator);
-      return line.Run(Compute(feed.arguments[0]), rows_, results, slopes);
+    if (const auto* line = dynamic_cast<const LineEvaluator*>(&evaluator)) {
+      return line->Run(Compute(feed.arguments[0]), Padded(rows_), results, slopes);
     }
     points_.resize(rows_ * d);
     for (size_t a = 0; a < d; ++a) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "core/numeric/rounding.h"
 #include "core/status_macros.h"
@@ -10,8 +11,18 @@
 namespace simplexnet {
 namespace {
 
-// With buckets a third of the mean simplex long, a smooth function's seldom hold two vertices.
-constexpr size_t kBucketsPerSimplex = 3, kFewestBuckets = 64, kMostBuckets = 1 << 24;
+// Buckets are as short as the shortest simplex, within these numbers for each
+// simplex and in all. More would leave the cache.
+constexpr double kMostBucketsPerSimplex = 8, kMostBuckets = 1 << 24;
+
+double BucketCount(const std::vector<double>& vertices) {
+  const double length = vertices.back() - vertices.front();
+  double shortest = length;
+  for (size_t s = 0; s + 1 < vertices.size(); ++s)
+    shortest = std::min(shortest, vertices[s + 1] - vertices[s]);
+  const double most = kMostBucketsPerSimplex * static_cast<double>(vertices.size());
+  return std::ceil(std::min({length / shortest + 1, most, kMostBuckets}));
+}
 
 double Slope(const PiecewiseLinear& map, size_t s) {
   return (map.values[s + 1] - map.values[s]) / (map.mesh.vertices[s + 1] - map.mesh.vertices[s]);
@@ -55,44 +66,52 @@ absl::StatusOr<std::unique_ptr<Evaluator>> LineEvaluator::Make(PiecewiseLinear m
 }
 
 LineEvaluator::LineEvaluator(PiecewiseLinear line, EvaluatorBounds bounds)
-    : Evaluator(std::move(line), std::move(bounds)),
-      lower_(map().mesh.vertices.front()),
-      upper_(map().mesh.vertices.back()),
-      scale_(std::clamp(kBucketsPerSimplex * map().values.size(), kFewestBuckets, kMostBuckets) /
-             (upper_ - lower_)),
-      buckets_(BucketOf(upper_) + 1) {
+    : Evaluator(std::move(line), std::move(bounds)) {
   const std::vector<double>& vertices = map().mesh.vertices;
+  const double lower = vertices.front(), upper = vertices.back();
+  table_ = {lower, upper, BucketCount(vertices) / (upper - lower), nullptr};
+  buckets_.resize(table_.IndexOf(upper) + 1);
+  table_.buckets = buckets_.data();
+  for (size_t s = 0; s + 1 < vertices.size(); ++s) slopes_.push_back(Slope(map(), s));
   size_t passed = 0;
   for (size_t b = 0; b < buckets_.size(); ++b) {
     const size_t before = passed;
-    while (passed < vertices.size() && BucketOf(vertices[passed]) <= b) ++passed;
+    while (passed < vertices.size() && std::cmp_less_equal(table_.IndexOf(vertices[passed]), b))
+      ++passed;
     buckets_[b] = At(passed - 1);
-    if (passed > before + 1) buckets_[b].value = std::numeric_limits<double>::quiet_NaN();
+    if (passed <= before + 1) continue;
+    buckets_[b] = {.value = std::numeric_limits<double>::quiet_NaN(),
+                   .slopes = {static_cast<double>(before), static_cast<double>(passed)}};
   }
 }
 
-LineEvaluator::Bucket LineEvaluator::At(size_t vertex) const {
-  const size_t last = map().values.size() - 2;
-  return {map().mesh.vertices[vertex],
-          map().values[vertex],
-          {Slope(map(), std::min(vertex, last)), Slope(map(), std::max<size_t>(vertex, 1) - 1)}};
+Bucket LineEvaluator::At(size_t vertex) const {
+  return {
+      map().mesh.vertices[vertex],
+      map().values[vertex],
+      {slopes_[std::min(vertex, slopes_.size() - 1)], slopes_[std::max<size_t>(vertex, 1) - 1]}};
+}
+
+void LineEvaluator::RunOne(double point, double& value, double* slope) const {
+  const double x = std::clamp(point, table_.lower, table_.upper);
+  Bucket bucket = buckets_[table_.IndexOf(x)];
+  if (std::isnan(bucket.value)) {
+    const std::vector<double>& vertices = map().mesh.vertices;
+    const auto [from, to] = bucket.slopes;
+    const double* const beyond = std::upper_bound(&vertices[static_cast<size_t>(from)],
+                                                  vertices.data() + static_cast<size_t>(to), x);
+    bucket = At(beyond - vertices.data() - 1);
+  }
+  const double own = bucket.slopes[x < bucket.vertex];
+  value = bucket.value + own * (x - bucket.vertex);
+  if (slope != nullptr) *slope = own;
 }
 
 void LineEvaluator::Run(const double* points, size_t count, double* values, double* slopes) const {
-  const double lower = lower_, upper = upper_;
-  const Bucket* const buckets = buckets_.data();
-  Bucket searched;
+  if (LookUpColumn(table_, points, count, values, slopes)) return;
   for (size_t i = 0; i < count; ++i) {
-    const double x = std::min(std::max(points[i], lower), upper);
-    const Bucket* bucket = &buckets[BucketOf(x)];
-    if (std::isnan(bucket->value)) [[unlikely]] {
-      const std::vector<double>& vertices = map().mesh.vertices;
-      searched = At(std::ranges::upper_bound(vertices, x) - vertices.begin() - 1);
-      bucket = &searched;
-    }
-    const double slope = bucket->slopes[x < bucket->vertex];
-    values[i] = bucket->value + slope * (x - bucket->vertex);
-    if (slopes != nullptr) slopes[i] = slope;
+    if (std::isnan(values[i]))
+      RunOne(points[i], values[i], slopes == nullptr ? nullptr : slopes + i);
   }
 }
 
@@ -101,8 +120,8 @@ size_t LineEvaluator::Evaluate(std::span<const double> points, std::span<double>
                                const Interrupt& /*interrupt*/) const {
   for (size_t row = 0; row < points.size(); ++row) {
     const double x = points[row];
-    if (outside == Outside::kClamp ? !std::isnan(x) : lower_ <= x && x <= upper_) {
-      Run(&x, 1, &values[row], jacobians.empty() ? nullptr : &jacobians[row]);
+    if (outside == Outside::kClamp ? !std::isnan(x) : table_.lower <= x && x <= table_.upper) {
+      RunOne(x, values[row], jacobians.empty() ? nullptr : &jacobians[row]);
     } else if (outside == Outside::kNan) {
       Blank(row, values, jacobians);
     } else {
@@ -113,11 +132,13 @@ size_t LineEvaluator::Evaluate(std::span<const double> points, std::span<double>
 }
 
 void LineEvaluator::Nearest(std::span<double> point) const {
-  point[0] = std::clamp(point[0], lower_, upper_);
+  point[0] = std::clamp(point[0], table_.lower, table_.upper);
 }
 
 std::vector<double> LineEvaluator::LocalRounding() const { return RoundingAtVertices(map()); }
 
-size_t LineEvaluator::table_bytes() const { return std::span(buckets_).size_bytes(); }
+size_t LineEvaluator::table_bytes() const {
+  return std::span(buckets_).size_bytes() + std::span(slopes_).size_bytes();
+}
 
 }  // namespace simplexnet

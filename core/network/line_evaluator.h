@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/network/column_kernel.h"
 #include "core/network/evaluator.h"
 
 namespace simplexnet {
@@ -20,25 +21,19 @@ class LineEvaluator final : public Evaluator {
   std::vector<double> LocalRounding() const override;
   size_t table_bytes() const override;
 
-  // Evaluate under kClamp, for points that have no NaN. `slopes` may be null.
+  // Evaluate under kClamp, for a multiple of kColumnLanes points that have no NaN. `slopes` may be
+  // null.
   void Run(const double* points, size_t count, double* values, double* slopes) const;
 
  private:
-  // One of equal parts of the line, with the last vertex that is not beyond it. If it holds more
-  // than one vertex, its value is NaN.
-  struct alignas(32) Bucket {
-    double vertex, value;
-    double slopes[2];  // From the vertex on, and before it.
-  };
-
   LineEvaluator(PiecewiseLinear map, EvaluatorBounds bounds);
 
-  // It never decreases as x grows, and that is all that the look-up needs of it.
-  int BucketOf(double x) const { return static_cast<int>((x - lower_) * scale_); }
   Bucket At(size_t vertex) const;
+  void RunOne(double point, double& value, double* slope) const;
 
-  double lower_, upper_, scale_;
+  std::vector<double> slopes_;  // By simplex.
   std::vector<Bucket> buckets_;
+  BucketTable table_;
 };
 
 }  // namespace simplexnet

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/network/graph.h"
 #include "core/proof/objection.h"
 #include "core/proof/task.h"
 
@@ -12,5 +13,8 @@ namespace simplexnet {
 // coordinates of the mesh. No bound rests on this.
 Objection FindCounterexample(const Task& task, const PiecewiseLinear& map, SimplexId simplex,
                              std::span<const double> hint);
+
+// The same in the whole domain of a layered graph.
+Objection FindCounterexample(const Task& task, const Graph& graph, const Interrupt& interrupt);
 
 }  // namespace simplexnet

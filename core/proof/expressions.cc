@@ -1,6 +1,7 @@
 #include "core/proof/expressions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "core/domain/space.h"
@@ -23,6 +24,23 @@ std::tuple<Op, int, int> KeyOf(Op op, int a, int b) {
 }
 
 int Itself(int node) { return node; }
+
+// Makes the first argument of a node that is about to join the tape stay within `edges`.
+void ClampArgument(Interval edges, Node& node, Tape& tape) {
+  const auto push = [&](Op op, int a, int b = -1, double value = 0) {
+    Node& made =
+        tape.nodes.emplace_back(Node{.op = op, .lower = value, .upper = value, .nearest = value});
+    made.arguments[0] = a;
+    made.arguments[1] = b;
+    return static_cast<int>(tape.nodes.size()) - 1;
+  };
+  int& u = node.arguments[0];
+  if (std::isfinite(edges.lo)) u = push(Op::kMax, u, push(Op::kConstant, -1, -1, edges.lo));
+  if (std::isfinite(edges.hi)) {
+    const int least = push(Op::kConstant, -1, -1, -edges.hi);
+    u = push(Op::kNegate, push(Op::kMax, push(Op::kNegate, u), least));
+  }
+}
 
 }  // namespace
 
@@ -110,7 +128,7 @@ int Expressions::Append(const Node& node) {
 
   Interval range = RangeFromArguments(index);
   // Most linear nodes are partial sums, whose range nobody needs.
-  if (!facts.linear) range = Intersect(range, Search(index));
+  if (!facts.linear) range = Intersect(range, Search(index, /*to_inputs=*/false));
   // These may give a limit to what is only bounded, as in x*(y/(x + y)).
   const bool may_mend = node.op == Op::kIfLess || node.op == Op::kIfLessEqual ||
                         (node.op == Op::kMultiply && !facts.linear);
@@ -123,6 +141,10 @@ int Expressions::Append(const Node& node) {
                           });
   if (const std::vector<int> inputs = InputsAtPole(index); !inputs.empty() && !range.finite())
     range = SearchOn(index, inputs, /*subdivide=*/true).value_or(range);
+  // Only near the inputs does it show that an argument passes an edge by rounding alone.
+  if (!range.finite() && std::ranges::all_of(arguments, [&](int at) { return IsBounded(at); })) {
+    range = Search(index, /*to_inputs=*/true);
+  }
   if (range.finite()) facts_[index].range = range;
   return index;
 }
@@ -130,7 +152,7 @@ int Expressions::Append(const Node& node) {
 Interval Expressions::Range(int node) {
   if (!IsLinear(node) || !IsBounded(node)) return RoughRange(node);
   if (!facts_[node].searched) {
-    facts_[node].tight = Intersect(RoughRange(node), Search(node));
+    facts_[node].tight = Intersect(RoughRange(node), Search(node, /*to_inputs=*/false));
     facts_[node].searched = true;
   }
   return facts_[node].tight;
@@ -169,9 +191,9 @@ std::optional<Interval> Expressions::SearchOn(int node, std::span<const int> var
 }
 
 // Takes account of the inputs that the node's arguments share.
-Interval Expressions::Search(int node) {
+Interval Expressions::Search(int node, bool to_inputs) {
   Interval range = Interval::Whole();
-  for (const std::vector<int>& variables : Frontiers(node)) {
+  for (const std::vector<int>& variables : Frontiers(node, to_inputs)) {
     range = Intersect(range, SearchOn(node, variables, /*subdivide=*/true).value_or(range));
   }
   if (range.finite() && range.lo < 0 && IsLinear(node) && IsSumOfSquares(node)) range.lo = 0;
@@ -180,11 +202,11 @@ Interval Expressions::Search(int node) {
 
 // Sets of a few nodes, whose ranges are at hand, of which `node` is a function: the nearest on
 // which a search can improve the plain range, and the one that shares the fewest inputs.
-std::vector<std::vector<int>> Expressions::Frontiers(int node) const {
+std::vector<std::vector<int>> Expressions::Frontiers(int node, bool to_inputs) const {
   // With whether each range is at hand. That of a linear node is, if a nonlinear one uses it.
   std::map<int, bool, std::greater<>> frontier = {{node, false}};
   std::vector<std::vector<int>> found;
-  bool gains = false;
+  bool gains = to_inputs;
   for (int opened = 0; opened <= kMostSearchedNodes; ++opened) {
     std::bitset<kMaxInputs> used, shared;
     std::vector<int> members;
@@ -200,7 +222,7 @@ std::vector<std::vector<int>> Expressions::Frontiers(int node) const {
     // The latest node goes first, so that none comes back once it is opened.
     const auto next = std::ranges::find_if(frontier, [&](const auto& entry) {
       return entry.first >= inputs_ &&
-             (!entry.second || (facts_[entry.first].support & shared).any());
+             (to_inputs || !entry.second || (facts_[entry.first].support & shared).any());
     });
     if (next == frontier.end()) break;
     const int parent = frontier.extract(next).key();
@@ -241,6 +263,27 @@ bool Expressions::IsSumOfSquares(int node) const {
   return simplexnet::IsSumOfSquares(program.code, program.outputs[0]);
 }
 
+// The ends of its function's domain that the range of a node's argument passes, though the node is
+// proven defined. The others are infinite.
+Interval Expressions::EdgesPassed(int index) const {
+  const Node& node = nodes_[index];
+  Interval edges = Interval::Whole();
+  if (!IsBounded(index) || IsConstant(index)) return edges;
+  Interval domain = Interval::Whole();
+  if (node.op == Op::kSqrt || node.op == Op::kAsin || node.op == Op::kAcos ||
+      node.op == Op::kAcosh) {
+    domain = FunctionOf(node.op).domain;
+  } else if (node.op == Op::kPow && IsConstant(node.arguments[1])) {
+    const Interval exponent = RoughRange(node.arguments[1]);
+    if (std::ceil(exponent.lo) > exponent.hi) domain = kNotNegative;
+  }
+  const Facts& argument = facts_[node.arguments[0]];
+  const Interval range = Intersect(argument.range, argument.tight);
+  if (range.lo < domain.lo) edges.lo = domain.lo;
+  if (range.hi > domain.hi) edges.hi = domain.hi;
+  return edges;
+}
+
 std::optional<Formula> Expressions::Cut(int root, std::span<const int> arguments,
                                         std::span<const Interval> box,
                                         absl::FunctionRef<int(int)> meaning) const {
@@ -270,6 +313,7 @@ std::optional<Formula> Expressions::Cut(int root, std::span<const int> arguments
       return std::nullopt;
     }
     for (int& argument : node.arguments) argument = argument < 0 ? -1 : places.at(argument);
+    if (node.op != Op::kInput && !box.empty()) ClampArgument(EdgesPassed(index), node, tape);
     places[index] = static_cast<int>(tape.nodes.size());
     tape.nodes.push_back(std::move(node));
   }

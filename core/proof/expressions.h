@@ -52,7 +52,9 @@ class Expressions {
   Interval Range(int node);
 
   // `root` as a function of the nodes `arguments`, which lie in `box`. Every other node is first
-  // replaced by meaning(node). Empty if it also depends on something else, or on itself.
+  // replaced by meaning(node). Empty if it also depends on something else, or on itself. A box may
+  // hold points that the arguments never reach, so there a root's argument is clamped to its
+  // domain.
   std::optional<Formula> Cut(int root, std::span<const int> arguments,
                              std::span<const Interval> box,
                              absl::FunctionRef<int(int)> meaning) const;
@@ -71,10 +73,11 @@ class Expressions {
 
   int Append(const Node& node);
   Interval RangeFromArguments(int node);
-  Interval Search(int node);
+  Interval Search(int node, bool to_inputs);
+  Interval EdgesPassed(int index) const;
   std::optional<Interval> SearchOn(int node, std::span<const int> variables, bool subdivide);
-  std::vector<std::vector<int>> Frontiers(int node) const;
   std::vector<int> InputsOf(int node) const;
+  std::vector<std::vector<int>> Frontiers(int node, bool to_inputs) const;
   bool IsSumOfSquares(int node) const;
 
   int inputs_ = 0;

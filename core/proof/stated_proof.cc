@@ -10,6 +10,7 @@
 #include "core/parallel.h"
 #include "core/proof/counterexample.h"
 #include "core/proof/drift.h"
+#include "core/proof/graph_proof.h"
 #include "core/proof/simplex_distance.h"
 #include "core/proof/simplex_proof.h"
 #include "core/status_macros.h"
@@ -250,6 +251,37 @@ absl::StatusOr<StatedProof::Outcome> StatedProof::OfUnit(const Claim& claim, con
   if (run.failed()) return run.Failure();
   SN_RETURN_IF_ERROR(run.AllowForEvaluation(*unit.evaluator));
   return run.Prove(unit);
+}
+
+absl::StatusOr<StatedProof::Outcome> StatedProof::OfLayered(const Claim& claim, const Graph& graph,
+                                                            const StatedBounds& stated,
+                                                            const BuildOptions& options) {
+  Task task = claim.task();
+  if (graph.inputs() != task.formula.inputs() || graph.outputs() != task.formula.outputs() ||
+      stated.errors.size() != task.tolerance.absolute.size()) {
+    return Invalid("the network's sizes or bounds do not fit its request");
+  }
+  std::vector<PiecewiseLinear> maps;
+  for (const Unit& unit : graph.units) maps.push_back(unit.evaluator->map());
+  const absl::StatusOr<GraphProof::Outcome> proof =
+      GraphProof::Prove(claim.task(), *graph.wiring, std::move(maps), options);
+  SN_RETURN_IF_ERROR(options.Interrupted());
+  if (proof.ok() && proof->proven &&
+      std::ranges::equal(proof->proven->error_bounds(), stated.errors, std::less_equal())) {
+    SN_ASSIGN_OR_RETURN(CertifiedGraph network, claim.Certify(*proof->proven));
+    network.certificate.error_bounds.value_ = stated.errors;
+    return Outcome{std::move(network), proof->proven->error_bounds()};
+  }
+
+  Objection objection = FindCounterexample(task, graph, options.interrupt);
+  task.tolerance = {stated.errors};
+  if (!objection.refuted) objection = FindCounterexample(task, graph, options.interrupt);
+  SN_RETURN_IF_ERROR(options.Interrupted());
+  if (!objection.refuted) {
+    objection.reason = proof.ok() ? "the units' errors add up to more than is stated"
+                                  : std::string(proof.status().message());
+  }
+  return Outcome{.objection = std::move(objection)};
 }
 
 Certificate StatedProof::OnTrust(Basis basis, std::string assumption, const StatedBounds& stated) {

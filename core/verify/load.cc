@@ -67,14 +67,14 @@ class Loader {
     if (problem().formula != file_.Text("formula")) return Damage("it states two formulas");
     SN_RETURN_IF_ERROR(file_.ReadTables(problem().tables));
     SN_RETURN_IF_ERROR(ReadBasis());
-    SN_RETURN_IF_ERROR(ReadUnit());
+    SN_RETURN_IF_ERROR(file_.layered() ? ReadLayered() : ReadUnit());
     network_.certificate = StatedProof::OnTrust(basis_, file_.Text("bound_assumption"), stated_);
     SN_ASSIGN_OR_RETURN(Network network, Reread(network_));
 
     // The format has no checksum, but its layers repeat its mesh and values.
     SN_ASSIGN_OR_RETURN(const std::string bytes, WeightsOf(network, 2 * bytes_ + kHeaderRoom));
     SN_ASSIGN_OR_RETURN(const WeightsFile remade, WeightsFile::Read(bytes));
-    SN_RETURN_IF_ERROR(Check(file_.CompareLayers(remade, network.map().mesh)));
+    SN_RETURN_IF_ERROR(Check(file_.CompareLayers(remade, network)));
     return LoadedNetwork{std::move(network), file_.Text("id")};
   }
 
@@ -96,16 +96,7 @@ class Loader {
     return absl::OkStatus();
   }
 
-  absl::Status ReadUnit() {
-    PiecewiseLinear map;
-    SN_RETURN_IF_ERROR(Check(file_.ReadMap(map)));
-    Unit& unit = network_.units.emplace_back();
-    if (problem().method == Method::kSimplicial || problem().target) {
-      SN_RETURN_IF_ERROR(ReadVertexMap(map, unit.vertex_map));
-    }
-    auto* domain = std::get_if<Triangulation>(&problem().domain);
-    if (domain != nullptr && Omits("domain")) domain->complex = map.mesh;
-    if (Omits("vertex_map") && unit.vertex_map) problem().vertex_map = unit.vertex_map->images;
+  absl::Status CanonicalizeRequest() {
     constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
     const Limits limits = {.max_formula_bytes = kAny,
                            .max_formula_nesting = options_.limits.max_formula_nesting,
@@ -116,6 +107,31 @@ class Loader {
     while (problem().builder_version > 1 && NetworkId(problem()) != file_.Text("id")) {
       --problem().builder_version;
     }
+    if (file_.layered() != (problem().method == Method::kLayered)) {
+      return Damage("its tensors are not those of its method");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadLayered() {
+    SN_RETURN_IF_ERROR(CanonicalizeRequest());
+    absl::StatusOr<Graph> graph = file_.ReadLayered(std::get<Box>(problem().domain));
+    if (!graph.ok()) return Damage(std::string(graph.status().message()));
+    static_cast<Graph&>(network_) = *std::move(graph);
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadUnit() {
+    PiecewiseLinear map;
+    SN_RETURN_IF_ERROR(Check(file_.ReadMap(map)));
+    Unit& unit = network_.units.emplace_back();
+    if (problem().method == Method::kSimplicial || problem().target) {
+      SN_RETURN_IF_ERROR(ReadVertexMap(map, unit.vertex_map));
+    }
+    auto* domain = std::get_if<Triangulation>(&problem().domain);
+    if (domain != nullptr && Omits("domain")) domain->complex = map.mesh;
+    if (Omits("vertex_map") && unit.vertex_map) problem().vertex_map = unit.vertex_map->images;
+    SN_RETURN_IF_ERROR(CanonicalizeRequest());
     if (problem().variables.size() != map.mesh.dimension) {
       return Damage("its mesh does not fit its request");
     }

@@ -45,6 +45,10 @@ class Verifier {
 
   absl::StatusOr<Verification> Run() && {
     SN_RETURN_IF_ERROR(ReadRequest());
+    if (file_.layered()) {
+      SN_ASSIGN_OR_RETURN(result_.objection, CheckLayered());
+      return std::move(result_);
+    }
     PiecewiseLinear map;
     result_.objection = file_.ReadMap(map);
     result_.simplex_count = static_cast<int64_t>(map.mesh.simplex_count());
@@ -87,7 +91,7 @@ class Verifier {
     auto* domain = std::get_if<Triangulation>(&problem().domain);
     result_.on_own_mesh &= domain != nullptr;
     if (result_.on_own_mesh) domain->complex = map.mesh;
-    if (problem().method == Method::kSimplicial && !result_.objection) {
+    if (problem().method == Method::kSimplicial && !result_.objection && !file_.layered()) {
       target_objection_ = file_.ReadTarget(map, vertex_map_.target);
     }
     auto* target = problem().target ? std::get_if<Triangulation>(&*problem().target) : nullptr;
@@ -101,6 +105,9 @@ class Verifier {
                            .max_mesh_simplices = kAny,
                            .max_table_nodes = kAny};
     SN_ASSIGN_OR_RETURN(problem(), Canonicalize(std::move(problem()), limits));
+    if (file_.layered() != (problem().method == Method::kLayered)) {
+      return Invalid("the file's tensors are not those of its method");
+    }
     return ClaimOfBuilt(problem(), file_.Text("input_map"), options_);
   }
 
@@ -142,7 +149,24 @@ class Verifier {
         StatedProof::OfExactMap(claim, std::move(map), std::move(vertex_map), stated, options_));
     if (!proof.network) return proof.objection;
     if (target_objection_) return InDomain(claim, *target_objection_);
+    return CheckFile(claim, stated, std::move(proof));
+  }
 
+  absl::StatusOr<std::optional<Objection>> CheckLayered() {
+    SN_ASSIGN_OR_RETURN(const Claim claim, MakeClaim({}));
+    const absl::StatusOr<Graph> graph = file_.ReadLayered(std::get<Box>(problem().domain));
+    if (!graph.ok()) return Objection{.reason = std::string(graph.status().message())};
+    result_.simplex_count = graph->simplex_count();
+    SN_ASSIGN_OR_RETURN(const StatedBounds stated, ReadBounds(claim));
+    SN_ASSIGN_OR_RETURN(StatedProof::Outcome proof,
+                        StatedProof::OfLayered(claim, *graph, stated, options_));
+    if (!proof.network) return proof.objection;
+    return CheckFile(claim, stated, std::move(proof));
+  }
+
+  // Whether the rest of the file is that of the network that was proven.
+  absl::StatusOr<std::optional<Objection>> CheckFile(const Claim& claim, const StatedBounds& stated,
+                                                     StatedProof::Outcome proof) {
     const auto network = std::make_shared<Network>(
         Network{std::move(proof.network->graph), problem(), std::move(proof.network->certificate)});
     auto* domain = std::get_if<Triangulation>(&network->problem.domain);
@@ -151,7 +175,7 @@ class Verifier {
     }
     SN_ASSIGN_OR_RETURN(const std::string bytes, Remake(network));
     SN_ASSIGN_OR_RETURN(const WeightsFile remade, WeightsFile::Read(bytes));
-    if (auto objection = file_.CompareLayers(remade, network->map().mesh)) {
+    if (auto objection = file_.CompareLayers(remade, *network)) {
       return InDomain(claim, *std::move(objection));
     }
     if (auto objection = CompareKeys(remade)) return objection;
@@ -208,7 +232,9 @@ class Verifier {
     }
     if (has_room) return std::nullopt;
     SN_ASSIGN_OR_RETURN(StatedProof::Outcome proof,
-                        StatedProof::OfExactMap(claim, network.map(), {}, stated, options_));
+                        network.wiring
+                            ? StatedProof::OfLayered(claim, network, stated, options_)
+                            : StatedProof::OfExactMap(claim, network.map(), {}, stated, options_));
     if (proof.network) return std::nullopt;
     return Objection{
         .point = std::move(proof.objection.point),

@@ -12,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "core/mesh/geometry.h"
 #include "core/mesh/tiling.h"
+#include "core/network/layered.h"
 #include "core/problem/tables.h"
 #include "core/proof/exports/forward_bound.h"
 #include "core/proof/exports/maps.h"
@@ -32,6 +33,9 @@ constexpr Layout kLayers[] = {{"layer1.weight", "F64", 2}, {"layer1.bias", "F64"
                               {"layer2.weight", "F64", 1}, {"layer3.weight", "F64", 2}};
 constexpr Layout kMesh[] = {
     {"mesh.vertices", "F64", 2}, {"mesh.simplices", "I64", 2}, {"mesh.values", "F64", 2}};
+
+// A layered file has these too: weight, bias, lower and upper for each unit, and weight and bias.
+constexpr size_t kFeedTensors = 4, kOutputTensors = 2;
 
 // Above every value that a build allows, and low enough that no sum of a few overflows.
 constexpr double kLargestValue = 1e305;
@@ -65,7 +69,12 @@ absl::StatusOr<WeightsFile> WeightsFile::Read(std::string_view bytes) {
     return absl::UnimplementedError(
         absl::StrCat("the file's format_version is ", version, ", which needs a later release"));
   }
-  const auto& tensors = weights.file_.tensors;
+  SN_RETURN_IF_ERROR(weights.layered() ? weights.FindUnits() : weights.CheckUnit());
+  return weights;
+}
+
+absl::Status WeightsFile::CheckUnit() const {
+  const auto& tensors = file_.tensors;
   for (const auto group : {std::span<const Layout>(kLayers), std::span<const Layout>(kMesh)}) {
     for (const auto& [name, type, rank] : group) {
       const auto found = tensors.find(name);
@@ -75,15 +84,70 @@ absl::StatusOr<WeightsFile> WeightsFile::Read(std::string_view bytes) {
       }
     }
   }
-  const std::vector<uint64_t>&vertices = weights.tensor("mesh.vertices").shape,
-        &values = weights.tensor("mesh.values").shape,
-        &simplices = weights.tensor("mesh.simplices").shape;
+  const std::vector<uint64_t>&vertices = tensor("mesh.vertices").shape,
+        &values = tensor("mesh.values").shape, &simplices = tensor("mesh.simplices").shape;
   constexpr uint64_t kMostIds = std::numeric_limits<int32_t>::max();
   if (vertices[1] > kMaxDimension || values[1] > kMaxOutputs || values[0] != vertices[0] ||
       simplices[1] != vertices[1] + 1 || std::max(vertices[0], simplices[0]) > kMostIds) {
     return Invalid("the shapes of mesh.vertices, mesh.simplices and mesh.values do not agree");
   }
-  return weights;
+  return absl::OkStatus();
+}
+
+absl::Status WeightsFile::FindUnits() {
+  for (;;) {
+    const std::string prefix = absl::StrCat("units.", units_.size(), ".");
+    WeightsFile unit;
+    for (auto entry = file_.tensors.lower_bound(prefix);
+         entry != file_.tensors.end() && entry->first.starts_with(prefix); ++entry) {
+      unit.file_.tensors[entry->first.substr(prefix.size())] = entry->second;
+    }
+    if (unit.file_.tensors.empty()) return absl::OkStatus();
+    if (const absl::Status status = unit.CheckUnit(); !status.ok()) {
+      return Invalid("in unit ", units_.size(), ", ", status.message());
+    }
+    units_.push_back(std::move(unit));
+  }
+}
+
+absl::StatusOr<std::vector<Affine>> WeightsFile::ReadAffine(const std::string& prefix,
+                                                            size_t values) const {
+  const auto weights = file_.tensors.find(prefix + "weight");
+  const auto biases = file_.tensors.find(prefix + "bias");
+  if (weights == file_.tensors.end() || biases == file_.tensors.end() ||
+      weights->second.type != "F64" || biases->second.type != "F64" ||
+      biases->second.shape.size() != 1 ||
+      weights->second.shape != std::vector<uint64_t>{biases->second.size(), values}) {
+    return Invalid("the tensors ", prefix, "weight and ", prefix, "bias are missing or misshapen");
+  }
+  std::vector<Affine> maps(biases->second.size());
+  for (size_t row = 0; row < maps.size(); ++row) {
+    maps[row].bias = biases->second.at<double>(row);
+    for (size_t value = 0; value < values; ++value) {
+      const auto weight = weights->second.at<double>(row * values + value);
+      if (weight != 0) maps[row].terms.push_back({static_cast<int>(value), weight});
+    }
+  }
+  return maps;
+}
+
+absl::StatusOr<Graph> WeightsFile::ReadLayered(const Box& domain) const {
+  Wiring wiring = {.domain = domain, .split = Text("split")};
+  std::vector<PiecewiseLinear> maps(units_.size());
+  for (size_t i = 0; i < units_.size(); ++i) {
+    const std::string prefix = absl::StrCat("units.", i, ".");
+    if (const std::optional<Objection> objection = units_[i].ReadMap(maps[i])) {
+      return Invalid("in unit ", i, ", ", objection->reason);
+    }
+    // CompareLayers checks the file's own box against this one.
+    Feed feed = {.box = BoundsOf(maps[i].mesh), .meaning = Text(prefix + "meaning")};
+    std::erase(feed.meaning, '\n');
+    SN_ASSIGN_OR_RETURN(feed.arguments, ReadAffine(prefix + "input.", domain.dimension() + i));
+    if (!absl::SimpleAtod(Text(prefix + "error_share"), &feed.error_share)) feed.error_share = 0;
+    wiring.feeds.push_back(std::move(feed));
+  }
+  SN_ASSIGN_OR_RETURN(wiring.outputs, ReadAffine("output.", domain.dimension() + units_.size()));
+  return MakeLayered(std::move(wiring), std::move(maps));
 }
 
 std::string WeightsFile::Text(const std::string& key) const {
@@ -128,6 +192,7 @@ absl::StatusOr<double> WeightsFile::RoundingOf(const std::string& map, const Spa
 
 absl::Status WeightsFile::ReadTables(std::vector<Table>& tables) const {
   size_t known = std::size(kLayers) + std::size(kMesh);
+  if (layered()) known = (known + kFeedTensors) * units_.size() + kOutputTensors;
   for (Table& table : tables) {
     std::vector<std::vector<double>> arrays;
     for (const std::string& name : TensorNames(table)) {
@@ -228,7 +293,27 @@ std::optional<Objection> WeightsFile::MatchImages(const PiecewiseLinear& map,
 }
 
 std::optional<Objection> WeightsFile::CompareLayers(const WeightsFile& expected,
-                                                    const Complex& mesh) const {
+                                                    const Graph& graph) const {
+  if (!layered()) return CompareUnit(expected, graph.map().mesh);
+  for (size_t i = 0; i < units_.size(); ++i) {
+    const WeightsFile &ours = units_[i], &theirs = expected.units_[i];
+    std::optional<Objection> objection =
+        ours.CompareUnit(theirs, graph.units[i].evaluator->map().mesh);
+    for (const char* side : {"input.lower", "input.upper"}) {
+      if (!ours.file_.tensors.contains(side) || ours.tensor(side).type != "F64" ||
+          ours.tensor(side).shape != theirs.tensor(side).shape ||
+          Reals(ours.tensor(side)) != Reals(theirs.tensor(side))) {
+        objection = {.reason = absl::StrCat(side, " is not the side of its mesh")};
+      }
+    }
+    // Its point is none of the domain's.
+    if (objection) return Objection{.reason = absl::StrCat("in unit ", i, ", ", objection->reason)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Objection> WeightsFile::CompareUnit(const WeightsFile& expected,
+                                                  const Complex& mesh) const {
   for (const Layout& layer : kLayers) {
     const Tensor &ours = tensor(layer.name), &theirs = expected.tensor(layer.name);
     if (ours.bytes == theirs.bytes) {

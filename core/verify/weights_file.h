@@ -9,7 +9,7 @@
 #include "core/domain/chart.h"
 #include "core/formula/table.h"
 #include "core/mesh/region.h"
-#include "core/network/evaluator.h"
+#include "core/network/graph.h"
 #include "core/network/vertex_map.h"
 #include "core/proof/objection.h"
 #include "core/verify/safetensors_reader.h"
@@ -37,6 +37,10 @@ class WeightsFile {
 
   std::optional<Objection> ReadMap(PiecewiseLinear& map) const;
 
+  bool layered() const { return file_.tensors.contains("output.weight"); }
+  // The graph of a layered file, on the request's box. It fails unless that is well formed.
+  absl::StatusOr<Graph> ReadLayered(const Box& domain) const;
+
   // Takes the complex L of a simplicial map from the third layer.
   std::optional<Objection> ReadTarget(const PiecewiseLinear& map, Complex& target) const;
 
@@ -47,17 +51,22 @@ class WeightsFile {
   // The second half of that.
   std::optional<Objection> MatchImages(const PiecewiseLinear& map, VertexMap& vertex_map) const;
 
-  // Objects to the first entry of the layers that differs from that of a file with the same mesh.
-  std::optional<Objection> CompareLayers(const WeightsFile& expected, const Complex& mesh) const;
+  // Objects to the first entry of the layers that differs from that of a file with the same graph.
+  std::optional<Objection> CompareLayers(const WeightsFile& expected, const Graph& graph) const;
 
  private:
   using Tensor = Safetensors::Tensor;
 
   const Tensor& tensor(const std::string& name) const { return file_.tensors.at(name); }
+  absl::Status CheckUnit() const;
+  absl::Status FindUnits();
+  absl::StatusOr<std::vector<Affine>> ReadAffine(const std::string& prefix, size_t values) const;
+  std::optional<Objection> CompareUnit(const WeightsFile& expected, const Complex& mesh) const;
   // A point at which an entry of a layer counts most.
   std::vector<double> PlaceOf(const std::string& name, size_t entry, const Complex& mesh) const;
 
   Safetensors file_;
+  std::vector<WeightsFile> units_;  // Of a layered file: the tensors under each units.N.
 };
 
 }  // namespace simplexnet

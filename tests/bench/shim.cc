@@ -82,9 +82,10 @@ void sn_free(Network* network) { delete network; }
 void sn_sizes(const Network* network, size_t* sizes) {
   sizes[0] = network->inputs();
   sizes[1] = network->outputs();
-  sizes[2] = network->map().mesh.simplex_count();
-  sizes[3] = network->map().mesh.vertex_count();
-  sizes[4] = network->evaluator().table_bytes();
+  sizes[2] = network->simplex_count();
+  sizes[3] = network->vertex_count();
+  sizes[4] = 0;
+  for (const Unit& unit : network->units) sizes[4] += unit.evaluator->table_bytes();
 }
 
 const double* sn_vertices(const Network* network) { return network->map().mesh.vertices.data(); }

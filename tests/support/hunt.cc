@@ -12,6 +12,7 @@ namespace simplexnet::test {
 namespace {
 
 constexpr size_t kSimplicesTried = 150;
+constexpr int kLayeredRounds = 3;
 constexpr size_t kClimbs = 5;
 constexpr int kClimbRounds = 20;
 constexpr int kClimbTries = 6;
@@ -29,8 +30,9 @@ class Hunter {
         random_(seed) {}
 
   absl::StatusOr<Finding> Run(int exact_samples) {
-    AddMeshPoints();
-    AddBoxPoints();
+    if (!network_.wiring) AddMeshPoints();
+    // The errors of many units seldom line up.
+    for (int round = network_.wiring ? kLayeredRounds : 1; round > 0; --round) AddBoxPoints();
     SN_ASSIGN_OR_RETURN(const std::vector<double> scores, Scores<double>(points_));
     std::vector<size_t> order(scores.size());
     std::iota(order.begin(), order.end(), 0);

@@ -55,12 +55,23 @@ class Generator {
   Generator(uint64_t seed, int inputs, bool special) : random_(seed), special_(special) {
     n_ = inputs > 0 ? inputs : random_.Pick({1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 3, 4});
     if (inputs == 0 && random_.Chance(0.006)) n_ = random_.Pick({5, 6});
-    for (int i = 0; i < n_; ++i) AddAxis(std::string(1, "xyzuvw"[i]));
+    for (int i = 0; i < n_; ++i)
+      AddAxis(n_ > 6 ? absl::StrCat("x", i) : std::string(1, "xyzuvw"[i]));
   }
 
   RandomFormula Make() {
     const int outputs = n_ > 3 ? 1 : random_.Pick({1, 1, 1, 1, 1, 2, n_ > 2 ? 1 : 3});
     for (int i = 0; i < outputs; ++i) AddOutput();
+    return std::move(result_);
+  }
+
+  RandomFormula MakeWide() {
+    for (int outputs = random_.Pick({1, 1, 1, 2, 3}); outputs > 0; --outputs) {
+      Expression f = WideTree(1 + random_.Below(n_));
+      if (random_.Chance(0.3)) f = Call("exp", {random_.Pick({1.0, 4.0}) * f});
+      const double spread = Spread(f);
+      AddOutput(f, spread * random_.LogUniform(1e-3, 5e-2));
+    }
     return std::move(result_);
   }
 
@@ -263,6 +274,27 @@ class Generator {
     return kind < (n_ > 3 ? 16 : 15) ? Combine(g, h) : Kink(g, h);
   }
 
+  // Powers of factors that keep their signs.
+  Expression Monomial(const Expression& g, const Expression& h) {
+    const Expression first = Call("^", {g + 1.5, random_.Pick({1.0, 2.0, 0.5, -1.0, -0.7})});
+    const Expression second = h + random_.Pick({1.5, -1.5});
+    const Expression third = Call(random_.Pick({"sqrt", "exp"}), {Leaf() + 1.2});
+    return random_.Chance(0.5) ? first * second * third / 150 : -first / (second * third) / 30;
+  }
+
+  Expression WideTree(int leaves) {
+    if (leaves == 1) return Tree(random_.Below(2));
+    const int left = 1 + random_.Below(leaves - 1);
+    const Expression g = WideTree(left);
+    const Expression h = WideTree(leaves - left);
+    const int kind = random_.Below(20);
+    const Expression f = kind < 6    ? (g + h) / 2
+                         : kind < 9  ? Monomial(g, h)
+                         : kind < 11 ? Call(random_.Pick({"max", "min", "hypot"}), {g, h}) / 1.5
+                                     : Combine(g, h);
+    return random_.Chance(0.25) ? Smooth(f) : f;
+  }
+
   // A peak of height 1 that covers a tiny share of the box.
   Expression Needle() {
     const double width = Short(random_.LogUniform(n_ == 1 ? 1e-6 : 1e-4, 1e-2));
@@ -308,6 +340,10 @@ class Generator {
     double tolerance = Spread(f);
     tolerance *=
         random_.LogUniform(kFinest[n_ - 1], std::min(0.5, kFinest[n_ - 1] * (n_ == 1 ? 1e4 : 30)));
+    AddOutput(f, tolerance);
+  }
+
+  void AddOutput(Expression f, double tolerance) {
     if (n_ <= 3 && random_.Chance(n_ < 3 ? 0.12 : 0.03)) {
       const double height = Short(tolerance * random_.LogUniform(0.7, 12));
       f = f + height * Needle();
@@ -335,6 +371,11 @@ class Generator {
 
 RandomFormula MakeRandomFormula(uint64_t seed, int inputs, bool special) {
   return Generator(seed, inputs, special).Make();
+}
+
+RandomFormula MakeWideFormula(uint64_t seed) {
+  Random random(seed + 1);
+  return Generator(seed, 1 + random.Below(random.Pick({3, 8, 20}))).MakeWide();
 }
 
 }  // namespace simplexnet::test

@@ -26,4 +26,7 @@ struct RandomFormula {
 // and quotients that pass through 0/0, a pole or an overflow.
 RandomFormula MakeRandomFormula(uint64_t seed, int inputs = 0, bool special = false);
 
+// The same for the layered method: 1 to 20 inputs, more products and sums, and finer tolerances.
+RandomFormula MakeWideFormula(uint64_t seed);
+
 }  // namespace simplexnet::test

@@ -26,8 +26,10 @@ constexpr double kSimplicesPerUnit = 2;
 // long as the trials have fewer in all than the network will.
 constexpr double kWorthSearching = 2000, kSimplicesPerTrialUnit = 30;
 constexpr int kMostTrials = 40;
+// The simplices that a first fit may have: at first, and as a multiple of the best one's.
+constexpr double kFirstBudget = 10'000, kRivalry = 3;
 // A piece takes its gates, its vertices in several copies, and its buckets.
-constexpr double kBytesPerSimplex = 600;
+constexpr double kBytesPerSimplex = 800;
 constexpr size_t kSamples = 256;
 
 absl::Status RefuseUnbounded(const Task& task, const Expressions& all, int node) {
@@ -68,9 +70,10 @@ absl::StatusOr<double> FirstLooseness(const Task& task, const Split& split) {
 }
 
 // Fits the design at its shares, and improves them.
-absl::Status Refit(Design& design, double looseness, const BuildOptions& options) {
+absl::Status Refit(Design& design, double looseness, double most_simplices,
+                   const BuildOptions& options) {
   const Layout& layout = design.layout;
-  const FitOptions how = {kRoughAccuracy, MostLayeredSimplices(options.limits),
+  const FitOptions how = {kRoughAccuracy, most_simplices,
                           design.fit.units.empty() ? nullptr : &design.fit};
   SN_ASSIGN_OR_RETURN(Fit fit, FitUnits(layout, Scaled(design.shares, looseness), how, options));
   std::vector<double> burdens(fit.units.size(), 1), wider = fit.shares;
@@ -102,9 +105,17 @@ class Chooser {
       : task_(task), split_(split), looseness_(looseness), options_(options) {}
 
   absl::StatusOr<Design> Run() {
-    for (const int fewest_for_logs : {2, 3, kMaxInputs + 1}) {
-      Try({fewest_for_logs});
-      if (best_ && best_->layout.choices == 0) break;
+    // One way may cost thousands of times what another does, so all get a small budget first.
+    const double most = MostLayeredSimplices(options_.limits);
+    for (const double budget : {std::min(kFirstBudget, most), most}) {
+      budget_ = budget;
+      tried_.clear();
+      failure_ = absl::OkStatus();
+      for (const int fewest_for_logs : {2, 3, kMaxInputs + 1}) {
+        Try({fewest_for_logs});
+        if (best_ && best_->layout.choices == 0) break;
+      }
+      if (best_ || !absl::IsResourceExhausted(failure_) || budget == most) break;
     }
     SN_RETURN_IF_ERROR(options_.Interrupted());
     if (!best_) return failure_;
@@ -131,7 +142,9 @@ class Chooser {
       const auto count = static_cast<double>(layout.steps.size());
       Design design = {std::move(layout)};
       design.shares.assign(design.layout.steps.size(), 1 / count);
-      SN_RETURN_IF_ERROR(Refit(design, looseness_, options_));
+      SN_RETURN_IF_ERROR(Refit(design, looseness_,
+                               best_ ? kRivalry * (best_->fit.demand() + count) : budget_,
+                               options_));
       spent_ += design.fit.demand() + kSimplicesPerTrialUnit * count;
       if (!best_ || Cost(design) < Cost(*best_)) {
         best_ = std::move(design);
@@ -144,7 +157,7 @@ class Chooser {
 
   const Task& task_;
   const Split& split_;
-  double looseness_, spent_ = 0;
+  double looseness_, budget_ = 0, spent_ = 0;
   const BuildOptions& options_;
   std::set<std::string> tried_;
   std::optional<Design> best_;
@@ -188,7 +201,7 @@ absl::Status Refine(Design& design, double most_simplices, const BuildOptions& o
         design.ExpectedTotal() > MostLayeredSimplices(options.limits)) {
       return absl::OkStatus();
     }
-    SN_RETURN_IF_ERROR(Refit(design, next, options));
+    SN_RETURN_IF_ERROR(Refit(design, next, MostLayeredSimplices(options.limits), options));
   }
 }
 

@@ -16,6 +16,9 @@ constexpr int kRadiusSteps = 6;
 // A unit that is constant still has a band of this share of its size.
 constexpr double kLeastCap = 1e-9;
 
+// The steps by which a share grows until its band holds the unit's jumps and rounding.
+constexpr double kRaise = 1.5, kLeastRaisedShare = 0.02, kLargestRaisedShare = 0.9;
+
 // How far one unit's value may be off.
 class Band {
  public:
@@ -115,16 +118,27 @@ absl::StatusOr<Fit> FitUnits(const Layout& layout, std::vector<double> shares,
   for (int i = count - 1; i >= 0; --i) {
     const Box& box = wiring.feeds[i].box;
     const int value = wiring.domain.dimension() + i;
-    Band band(influences, value, layout.ranges[value], fit.shares[i]);
-    absl::StatusOr<UnitFit> unit;
-    if (box.dimension() == 1) {
+    const auto fit_unit = [&] {
+      Band band(influences, value, layout.ranges[value], fit.shares[i]);
       const auto radius = [&](Interval values) { return band.Radius(values); };
-      unit = FitLine(
-          {layout.functions[i], {box.lower[0], box.upper[0]}, radius, fit_options.accuracy, left},
-          options);
-    } else {
-      fit.tolerances[i] = band.Radius(ranges[value]);
-      unit = FitMesh({layout.functions[i], box, {{fit.tolerances[i]}}}, left, options);
+      if (box.dimension() > 1) fit.tolerances[i] = radius(ranges[value]);
+      absl::StatusOr<UnitFit> unit =
+          box.dimension() > 1
+              ? FitMesh({layout.functions[i], box, {{fit.tolerances[i]}}}, left, options)
+              : FitLine({layout.functions[i],
+                         {box.lower[0], box.upper[0]},
+                         radius,
+                         fit_options.accuracy,
+                         left},
+                        options);
+      fit.reaches[i] = band.reaches();
+      return unit;
+    };
+    absl::StatusOr<UnitFit> unit = fit_unit();
+    while (absl::IsInvalidArgument(unit.status()) && fit.shares[i] < kLargestRaisedShare) {
+      fit.shares[i] =
+          std::min(kLargestRaisedShare, std::max(kRaise * fit.shares[i], kLeastRaisedShare));
+      unit = fit_unit();
     }
     SN_RETURN_IF_ERROR(options.Interrupted());
     if (!unit.ok()) {
@@ -136,7 +150,6 @@ absl::StatusOr<Fit> FitUnits(const Layout& layout, std::vector<double> shares,
     left -= unit->demand;
     for (Influence& influence : influences) influence.Add(i, unit->map);
     fit.units[i] = *std::move(unit);
-    fit.reaches[i] = band.reaches();
   }
   return fit;
 }

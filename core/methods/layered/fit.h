@@ -27,7 +27,8 @@ struct FitOptions {
   const Fit* earlier = nullptr;  // It shows how far the maps leave their functions' ranges.
 };
 
-// Fits the units from the last to the first, so that each knows its influence on the outputs.
+// Fits the units from the last to the first, so that each knows its influence on the outputs. A
+// unit that cannot keep to its share, as at a jump, takes a larger one.
 absl::StatusOr<Fit> FitUnits(const Layout& layout, std::vector<double> shares,
                              const FitOptions& fit_options, const BuildOptions& options);
 

@@ -15,7 +15,9 @@ namespace {
 
 // The rest of the tolerance is room for the proof, whose enclosures are not the fit's.
 constexpr double kAim = 0.988;
-constexpr int kMostAttempts = 8;
+// A proof that fails shrinks the shares by what it found, but to no less than this.
+constexpr double kLeastFactor = 0.4;
+constexpr int kMostAttempts = 6;
 // A small network is traced finely, since each simplex may be a neuron or a binary variable.
 constexpr double kFinestAccuracy = 1.0 / 128, kCoarsestAccuracy = 1.0 / 6,
                  kAccuracyPerSimplex = 2e-4;
@@ -63,11 +65,13 @@ absl::StatusOr<ProvenGraph> Build(const Task& task, const BuildOptions& options)
 
   const double accuracy =
       std::clamp(kAccuracyPerSimplex * expected, kFinestAccuracy, kCoarsestAccuracy);
-  double aim = kAim / (1 + design.layout.split.goals()[0].yardstick.relative);
+  const double aim = kAim / (1 + design.layout.split.goals()[0].yardstick.relative);
+  std::vector<double> shares = Scaled(design.shares, aim);
+  std::vector<double> fixed(shares.size());  // The shares that could not be smaller.
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     options.Report({"fitting", 0.2, std::llround(expected)});
-    SN_ASSIGN_OR_RETURN(design.fit, FitUnits(design.layout, Scaled(design.shares, aim),
-                                             {accuracy, most, &design.fit}, options));
+    SN_ASSIGN_OR_RETURN(design.fit,
+                        FitUnits(design.layout, shares, {accuracy, most, &design.fit}, options));
     const int64_t simplices = design.fit.simplex_count();
     if (static_cast<double>(simplices) > most)
       return RefuseSize(design, static_cast<double>(simplices));
@@ -82,8 +86,14 @@ absl::StatusOr<ProvenGraph> Build(const Task& task, const BuildOptions& options)
       return Invalid("the tolerance is below what float64 can hold through the layered network",
                      task.tolerance.relative > 0 ? "; add an absolute part, or raise it" : "");
     }
-    const double room = kAim - outcome.rounding_load;
-    aim *= std::max(0.25, std::min(kAim, room / (outcome.load - outcome.rounding_load)));
+    for (size_t i = 0; i < shares.size(); ++i) {
+      if (design.fit.shares[i] > shares[i]) fixed[i] = design.fit.shares[i];
+    }
+    const double taken =
+        outcome.rounding_load + LoadOf(design.fit, fixed, design.layout.split.euclidean());
+    const double factor =
+        std::max(kLeastFactor, std::min(kAim, (kAim - taken) / std::abs(outcome.load - taken)));
+    for (size_t i = 0; i < shares.size(); ++i) shares[i] = std::max(fixed[i], factor * shares[i]);
   }
   return Invalid("the layered network's bound could not be proven; try a larger tolerance");
 }

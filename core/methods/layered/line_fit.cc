@@ -20,6 +20,8 @@ using compact::Knot;
 constexpr int kNoisyDepth = 14, kDeepest = 160;
 // A radius must be this many roundings of the value.
 constexpr double kLeastRadius = 32 * kRoundoff;
+// In radii. It leaves the gates open.
+constexpr double kWidestStray = 1.9;
 // After this many gates, those so far are taken as a fair sample of the side.
 constexpr size_t kFairSample = 1 << 18;
 // At a square root the steepest chord is over 4 times as steep as the map, and otherwise near 1.
@@ -77,9 +79,10 @@ class Tracer {
     }
     const Interval ends[] = {Interval::Point(from.x), Interval::Point(to.x)};
     const double values[] = {from.y, to.y};
-    Interval error;
+    Interval error, range;
     prover_.Walk(ends, values, [&](const Piece& piece) {
       error = piece.error[0];
+      range = piece.value[0];
       return Step::kKeep;
     });
     const double middle = Interval{from.x, to.x}.mid();
@@ -88,6 +91,11 @@ class Tracer {
       if (last) return Invalid("may be undefined near the argument ", middle);
       return false;
     }
+    // Across a jump, a constant is twice as near as the chord.
+    if (last && range.width() < error.width()) {
+      from.y = to.y = range.mid();
+      error = range - range.mid();
+    }
     const Interval heights = Interval{std::min(from.y, to.y), std::max(from.y, to.y)} + error;
     const double radius = request_.radius(heights), stray = error.hi - error.lo;
     const bool too_fine = !(radius > kLeastRadius * heights.magnitude());
@@ -95,7 +103,7 @@ class Tracer {
         (depth < kNoisyDepth || stray > 8 * Noise(middle))) {
       return false;
     }
-    if (too_fine || stray >= radius) {
+    if (too_fine || stray >= kWidestStray * radius) {
       return Invalid("jumps, or needs more digits than float64 has, near the argument ", middle);
     }
 

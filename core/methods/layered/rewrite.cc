@@ -99,6 +99,8 @@ class Rewriter {
   // The fewest bounded nodes of which `node` is a function.
   absl::StatusOr<std::vector<int>> Arguments(int node) {
     if (std::vector<int> inputs = all_.InputsAtPole(node); !inputs.empty()) return inputs;
+    // Branches meet only because of what they share, so of equally few the deepest are taken.
+    const bool branches = all_[node].op == Op::kIfLess || all_[node].op == Op::kIfLessEqual;
     std::set<int> frontier = {node};
     std::vector<int> best;
     for (int opened = 0;
@@ -108,7 +110,7 @@ class Rewriter {
       for (const int argument : ArgumentsOf(all_[latest])) {
         if (!all_.IsConstant(argument)) frontier.insert(Base(argument));
       }
-      if ((best.empty() || frontier.size() < best.size()) &&
+      if ((best.empty() || frontier.size() < best.size() + (branches ? 1 : 0)) &&
           std::ranges::all_of(frontier, [&](int member) { return all_.IsBounded(member); })) {
         best.assign(frontier.begin(), frontier.end());
       }

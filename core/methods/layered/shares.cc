@@ -40,6 +40,7 @@ std::vector<double> Demands(const Fit& fit, const std::vector<double>& shares) {
 }
 
 double LoadOf(const Fit& fit, const std::vector<double>& shares, bool euclidean) {
+  if (shares.empty()) return 0;
   const std::vector<double> loads = LoadsOf(fit, shares);
   double squares = 0;
   for (const double load : loads) squares += load * load;

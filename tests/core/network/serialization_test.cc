@@ -169,6 +169,30 @@ TEST(Serialization, SurvivesDamageThatPassesTheChecksums) {
   }
 }
 
+TEST(Serialization, SurvivesSuchDamageToALayeredNetwork) {
+  Random random(4);
+  const std::string file = Write(
+      Build({"x*y + atan2(x, y - 3)", {"x", "y"}, Box{{1, 1}, {2, 2}}, {{0.02}}, Method::kLayered})
+          .value());
+  int refused = 0;
+  for (int trial = 0; trial < 4000; ++trial) {
+    std::string changed = file;
+    for (int i = 0; i <= trial % 3; ++i) changed[32 + random() % (file.size() - 32)] = random();
+    const absl::StatusOr<StoredNetwork> stored = ReadNetwork(Seal(changed));
+    std::vector<double> values(2), jacobians(4);
+    if (stored.ok()) {
+      EXPECT_TRUE(
+          stored->network
+              .Evaluate({{1.3, 1.9, -5, 7}}, values, jacobians, {.outside = Outside::kClamp})
+              .ok());
+    } else {
+      ++refused;
+      ASSERT_TRUE(absl::IsDataLoss(stored.status())) << stored.status();
+    }
+  }
+  EXPECT_GT(refused, 1000);
+}
+
 TEST(Serialization, SkipsUnknownSectionsAndRefusesLaterFormats) {
   const std::string file = Write(OnBox());
   std::string section(32 + 3 + 8, '\0');

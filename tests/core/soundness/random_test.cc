@@ -61,7 +61,7 @@ struct Tally {
     const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     if (!network.ok() || seconds > 0.5) {
       std::cout << "seed " << seed << ": " << Command(problem) << "\n  " << seconds << " s, "
-                << (network.ok() ? absl::StrCat(network->map().mesh.simplex_count(), " simplices")
+                << (network.ok() ? absl::StrCat(network->simplex_count(), " simplices")
                                  : network.status().ToString())
                 << '\n'
                 << std::flush;
@@ -76,7 +76,7 @@ struct Tally {
     ++built;
     violations += Finding{excess}.violation();
     tight += excess > -0.1;
-    simplices += static_cast<int64_t>(network->map().mesh.simplex_count());
+    simplices += network->simplex_count();
   }
 
   // Every drawn function can be built, so a refusal is a weakness of the proof.
@@ -122,6 +122,20 @@ TEST(RandomFormulas, Compact) {
     problem.method = Method::kCompact;
     problem.effort = 1;
     for (double& tolerance : problem.tolerance.absolute) tolerance *= 4;
+    tally.Try(problem, function, seed);
+  }
+  tally.Finish();
+}
+
+// Every third formula is one of those that the other methods get.
+TEST(RandomFormulas, Layered) {
+  const int64_t first = Setting("SOAK_SEED", 0);
+  Tally tally;
+  for (int64_t seed = first; seed < first + Setting("SOAK_COUNT", 300); ++seed) {
+    const RandomFormula function = seed % 3 == 0 ? MakeRandomFormula(seed) : MakeWideFormula(seed);
+    Problem problem = DrawProblem(function, seed);
+    problem.method = Method::kLayered;
+    problem.interpolate = false;
     tally.Try(problem, function, seed);
   }
   tally.Finish();

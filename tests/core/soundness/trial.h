@@ -38,6 +38,7 @@ inline std::string Command(const Problem& problem) {
   if (tolerance.side == Side::kAbove) command += " --side above";
   if (problem.interpolate) command += " --interpolate";
   if (problem.method == Method::kCompact) command += " --method compact";
+  if (problem.method == Method::kLayered) command += " --method layered";
   return command;
 }
 
