@@ -104,6 +104,13 @@ def test_networks_that_another_program_stored_are_listed(replica, s3, prefix, st
         assert listed == expected
 
 
+def test_a_layered_network_reaches_another_replica(replica):
+    one, other = Client(replica()), Client(replica())
+    network = one.build(method="METHOD_LAYERED")
+    assert network.unit_count > 0 and other.get(network.id) == network
+    other.check(network)
+
+
 def test_a_cache_hit_never_promises_a_deleted_network(replica):
     one, other = Client(replica("--recheck-seconds=1000")), Client(replica())
     network = one.build()
