@@ -74,9 +74,9 @@ def grid_error(function: Callable[..., Any], box: linearize.Box, counts: tuple[i
 
 @cache
 def coarsest(formula: str, box: linearize.Box, tolerance: float, kind: str) -> tuple[int, ...]:
-    counts: Any = range(1, 1000)
+    counts = [*range(1, 100), *np.geomspace(100, 4000, 150).astype(int).tolist()]
     if kind in ("LOG", "DLOG"):
-        counts = [2**k for k in range(11)]
+        counts = [2**k for k in range(13)]
     shapes = [(count,) for count in counts]
     if len(box) == 2:  # Pyomo's J1 takes a square grid with an even count.
         shapes = [(count, count) for count in range(2, 100, 2)]

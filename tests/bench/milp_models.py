@@ -105,7 +105,7 @@ def valve_points() -> Case:
     m.cost = pyo.Objective(
         expr=sum(a * p**2 + b * p + abs(e * pyo.sin(f * (low - p))) for p, low, a, b, e, f in data)
     )
-    return m, 100
+    return m, 400
 
 
 def transport() -> Case:

@@ -88,6 +88,7 @@ class Client:
         """
         rest = dict(options)
         sampling = {key: rest.pop(key) for key in options.keys() & SampleOptions.__annotations__.keys()}
+        sampling = {key: value for key, value in sampling.items() if value is not None}
         sampled = "name" in sampling and is_function(formula)
         if sampling and not sampled:
             partner = (

@@ -36,5 +36,5 @@ def evaluate(
     chunk = (_DIRECT_NUMBERS if points.need_no_copy and not jacobians else _CONVERTED_NUMBERS) // max(n, m)
     for first in range(0, points.count, chunk):
         rows = result[first : first + chunk]
-        results = (np.empty((len(rows), m)), rows) if jacobians else (rows, _NO_JACOBIANS)
-        evaluator.evaluate(points.rows(first, first + chunk), *results, outside, first)
+        values, slopes = (np.empty((len(rows), m)), rows) if jacobians else (rows, _NO_JACOBIANS)
+        evaluator.evaluate(points.rows(first, first + chunk), values, slopes, outside, first)

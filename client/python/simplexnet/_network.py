@@ -200,7 +200,10 @@ class Network:
         if out is None:
             out = np.empty(shape)
         elif not (
-            isinstance(out, np.ndarray) and (out.shape, out.dtype) == (shape, float) and out.flags.carray
+            isinstance(out, np.ndarray)
+            and out.shape == shape
+            and out.dtype == np.float64
+            and out.flags.carray
         ):
             raise ValueError(f"out must be a writable, contiguous array of float64 with the shape {shape}")
         elif isinstance(given, np.ndarray) and np.may_share_memory(out, given):

@@ -152,15 +152,16 @@ def _set_formula(request: network_pb2.BuildNetworkRequest, formula: Any) -> None
     variables = [axis.name for axis in space.axes] if request.HasField("box") else list(space.variables)
     if not variables or not all(variables):
         raise ValueError("domain: it must name its variables, as in {'x': (0, 1)}")
+    tables = [table.name for table in request.tables]
     if _is_sympy(formula):
         from simplexnet._sympy import from_sympy
 
-        outputs = from_sympy(formula, variables)
+        outputs = from_sympy(formula, variables, tables)
     elif callable(formula):
         outputs = trace(formula, variables)
     else:
         raise TypeError(f"formula must be text, a SymPy expression or a function, not {formula!r:.80}")
-    written = _terms.write(outputs, [*variables, *(table.name for table in request.tables)])
+    written = _terms.write(outputs, [*variables, *tables])
     request.formula = written.text
     request.tables.extend(written.tables)
 

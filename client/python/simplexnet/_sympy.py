@@ -43,6 +43,7 @@ _RULES: dict[str, Rule] = {
     "Not": partial(_terms.combine, "not ({0})"),
     "beta": partial(apply, "gamma({0})*gamma({1})/gamma({0} + {1})"),
 }
+_UNDEFINED = Term("sqrt(-1)")
 _DOUBLE_BITS = 53
 _CONSTANT_DIGITS = 40  # Of a constant such as EulerGamma: far more than a proof in doubles can tell.
 
@@ -70,10 +71,9 @@ def _term(expression: Any) -> Term:
         form = f" {kind.lower()} ".join(f"{{{i}}}" for i in range(len(args)))
         return _terms.combine(form, *map(_term, args))
     if kind == "Piecewise":
-        if args[-1].cond != sympy.true:
-            raise ValueError("a Piecewise must end with a piece whose condition is True")
-        result = _term(args[-1].expr)
-        for piece in reversed(args[:-1]):
+        complete = args[-1].cond == sympy.true
+        result = _term(args[-1].expr) if complete else _UNDEFINED
+        for piece in reversed(args[:-1] if complete else args):
             result = _terms.choose(_term(piece.cond), _term(piece.expr), result)
         return result
     if kind == "ITE":
@@ -81,7 +81,7 @@ def _term(expression: Any) -> Term:
     if kind == "polygamma" and args[0] == 0:
         return call("digamma", _term(args[1]))
     if isinstance(expression, AppliedUndef):
-        raise ValueError(f"{expression} has no definition: replace it with `subs`")
+        return call(kind, *map(_term, args))
     if type(expression).__module__.startswith("sympy."):
         if kind in _RULES:
             return _RULES[kind](*map(_term, args))
@@ -108,7 +108,7 @@ def _product(expression: Any) -> Term:
     return chain("/", [chain("*", above or [_terms.number(1)]), *below])
 
 
-def from_sympy(given: Any, variables: Sequence[str]) -> list[Term]:
+def from_sympy(given: Any, variables: Sequence[str], tables: Sequence[str]) -> list[Term]:
     """Takes an expression, or a list or matrix of them, and gives a term for each."""
     given = given.expr if isinstance(given, sympy.Lambda) else given
     several = isinstance(given, list | tuple | sympy.Tuple | sympy.MatrixBase)
@@ -116,6 +116,10 @@ def from_sympy(given: Any, variables: Sequence[str]) -> list[Term]:
     symbols = {symbol for output in outputs for symbol in output.free_symbols}
     if unknown := {symbol.name for symbol in symbols} - set(variables):
         raise InvalidRequestError(f"the domain gives no range for the symbol {min(unknown)}")
+    if unknown := {each.name for output in outputs for each in output.atoms(AppliedUndef)} - set(tables):
+        raise InvalidRequestError(
+            f"the function {min(unknown)} has no definition, and is not among the tables"
+        )
     if any(output.is_Relational for output in outputs):
         raise InvalidRequestError("give an expression, not an equation or inequality: its .rhs, for one")
     try:

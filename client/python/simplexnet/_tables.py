@@ -33,7 +33,7 @@ def _numbers(what: str, data: Any) -> NDArray[np.float64]:
         raise ValueError(f"{what} must be real numbers, not {np.asarray(data).dtype}")
     try:
         if np.ma.isMaskedArray(data):
-            data = data.astype(np.float64).filled(np.nan)
+            data = np.ma.filled(data.astype(np.float64), np.nan)
         return np.asarray(data, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{what} must be numbers: {error}") from None
@@ -57,7 +57,8 @@ def _from_points(points: NDArray[np.float64], values: NDArray[np.float64], names
     rows_at = np.bincount(places, minlength=count + 2)[: min(math.prod(shape), count + 1)]
     for wrong, fault in ((rows_at > 1, "repeated"), (rows_at == 0, "missing")):
         if wrong.any():
-            place, point = int(wrong.argmax()), []
+            place = int(wrong.argmax())
+            point: list[float] = []
             for axis in reversed(axes):
                 place, index = divmod(place, len(axis))
                 point.insert(0, float(axis[index]))

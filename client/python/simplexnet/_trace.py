@@ -70,7 +70,7 @@ def _each(rule: Rule, *operands: Any) -> Any:
     """Applies a rule entry by entry, with broadcasting."""
     entries = np.broadcast(*map(_objects, operands))
     result = np.empty(entries.shape, object)
-    result.flat = [Traced(rule(*map(_term, each))) for each in entries]
+    result.flat[:] = [Traced(rule(*map(_term, each))) for each in entries]
     return _wrap(result)
 
 
@@ -142,7 +142,7 @@ class _Dispatch:
             _refuse(str(error))
 
 
-class TracedArray(_Dispatch, np.ndarray[Any, Any]):  # type: ignore[misc]
+class TracedArray(_Dispatch, np.ndarray[Any, Any]):
     """An array of Traced, on which every function acts as it does on one."""
 
 
@@ -157,6 +157,11 @@ class Traced(_Dispatch, NDArrayOperatorsMixin):
     @property
     def real(self) -> "Traced":
         return self
+
+    def astype(self, kind: Any) -> "Traced":
+        if not (self.term.is_condition and np.dtype(kind).kind in "iuf") and np.dtype(kind) != np.float64:
+            _refuse(f"it converts an input to {np.dtype(kind)}. Use np.floor for a whole number")
+        return Traced(_terms.as_number(self.term))
 
     def __bool__(self) -> bool:
         _refuse(

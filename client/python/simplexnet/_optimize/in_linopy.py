@@ -75,7 +75,7 @@ def add(model: Any, milp: Milp, given: Mapping[str, Any], name: str | None) -> s
         present = present & (array >= 0 if isinstance(each, linopy.Variable) else array.notnull())
     mask = None if present.all() else present
 
-    labels = {}
+    labels: dict[str, Any] = {}
     for kind, binary in (("continuous", False), ("binary", True)):
         columns = {key: column for key, column in milp.columns.items() if column.binary == binary}
         if not columns:

@@ -38,7 +38,7 @@ def bounds(given: Any) -> tuple[float, float]:
 def is_binary(node: Any) -> bool:
     if not (hasattr(node, "is_variable_type") and node.is_variable_type() and node.is_integer()):
         return False
-    return node.has_lb() and node.has_ub() and node.lb >= 0 and node.ub <= 1
+    return bool(node.has_lb() and node.has_ub() and node.lb >= 0 and node.ub <= 1)
 
 
 def check_binary(active: Any) -> None:

@@ -239,7 +239,7 @@ class _Relaxation:
 def linearize(
     model: Any, tolerance: float | Mapping[str, float], build: Callable[..., Network], method: str | None
 ) -> Any:
-    if getattr(model, "ctype", None) is not pyo.Block or not model.is_constructed():
+    if not (hasattr(model, "ctype") and model.ctype is pyo.Block and model.is_constructed()):
         raise TypeError("model must be a concrete Pyomo model, or the instance of an abstract one")
     milp = model.clone()
     targets = list(_targets(milp, tolerance))
