@@ -26,13 +26,16 @@ TableFormat FormatOf(const RequestFlags& flags) {
   return format;
 }
 
-// The file's names for its axes as variables: "Cell temperature [K]" is Cell_temperature.
+// "Cell temperature [K]" is Cell_temperature.
+std::string AsVariable(const std::string& name) {
+  const std::string bare(absl::StripAsciiWhitespace(name.substr(0, name.find_first_of("(["))));
+  return absl::StrReplaceAll(bare, {{" ", "_"}});
+}
+
+// The file's names for its axes, if they will do as variables.
 Names VariablesOf(const TableFile& file) {
-  Names names;
-  for (const std::string& name : file.names) {
-    const std::string bare(absl::StripAsciiWhitespace(name.substr(0, name.find_first_of("(["))));
-    names.push_back(absl::StrReplaceAll(bare, {{" ", "_"}}));
-  }
+  Names names(file.names.size());
+  std::ranges::transform(file.names, names.begin(), AsVariable);
   return CheckVariableNames(names).ok() ? names : Names();
 }
 
@@ -51,7 +54,9 @@ std::string CallOf(const std::string& table, const Names& arguments) {
 }
 
 // Arguments go by position, so r(T, s) is most likely a slip if the file's columns are s and T.
-absl::Status CheckOrder(const std::string& formula, const std::string& table, const Names& names) {
+absl::Status CheckOrder(const std::string& formula, const std::string& table,
+                        const TableFile& file) {
+  const Names names = VariablesOf(file);
   const std::string text = absl::StrReplaceAll(formula, {{" ", ""}});
   const auto calls = [&](const Names& arguments) {
     const std::string call = CallOf(table, arguments);
@@ -59,14 +64,18 @@ absl::Status CheckOrder(const std::string& formula, const std::string& table, co
     return at != text.npos &&
            (at == 0 || !(absl::ascii_isalnum(text[at - 1]) || text[at - 1] == '_'));
   };
-  if (calls(names)) return absl::OkStatus();
+  if (names.empty() || calls(names)) return absl::OkStatus();
   Names other = names;
+  // A lone letter, as in the header x,y, is no sign that the value's column is meant as an axis.
+  if (const std::string value = AsVariable(file.value_name); value.size() > 1)
+    other.push_back(value);
   std::ranges::sort(other);
   do {
-    if (!calls(other)) continue;
-    return Invalid("the formula has ", CallOf(table, other), ", but the file's axes are ",
+    const Names arguments(other.begin(), other.begin() + std::ssize(names));
+    if (!calls(arguments)) continue;
+    return Invalid("the formula has ", CallOf(table, arguments), ", but the file's axes are ",
                    absl::StrJoin(names, ", "), " in that order. Write ", CallOf(table, names),
-                   ", or rename the axes");
+                   ", or rename or move the columns");
   } while (std::ranges::next_permutation(other).found);
   return absl::OkStatus();
 }
@@ -101,7 +110,7 @@ absl::Status AddTables(const RequestFlags& flags, v1::BuildNetworkRequest& reque
     const absl::StatusOr<TableFile> file = ParseTableFile(std::move(bytes), FormatOf(flags));
     if (!file.ok()) return Invalid(path, ": ", file.status().message());
     if (request.formula().empty()) MakeFunction(name, *file, request);
-    SN_RETURN_IF_ERROR(CheckOrder(request.formula(), name, VariablesOf(*file)));
+    SN_RETURN_IF_ERROR(CheckOrder(request.formula(), name, *file));
 
     v1::Table& table = *request.add_tables();
     table.set_name(name);

@@ -102,7 +102,7 @@ absl::StatusOr<TableFile> ParseArray(std::string_view file, const TableFormat& f
   std::iota(rows.block.lines.begin(), rows.block.lines.end(), 0);
   if (header.structured) {
     std::vector<std::string> names;
-    for (size_t a = 0; a + 1 < rows.width; ++a) names.push_back(header.fields[a].name);
+    for (const NpyField& field : header.fields) names.push_back(field.name);
     return GridOfPoints(rows, 0, std::move(names));
   }
   if (format.arrangement) return Arrange(std::move(rows), *format.arrangement);
@@ -115,11 +115,13 @@ absl::StatusOr<TableFile> ParseArray(std::string_view file, const TableFormat& f
   return MayHaveAxes(rows) ? Ambiguous() : Arrange(std::move(rows), Arrangement::kValues);
 }
 
-// A matrix's top row: a corner that is no number, and then two numbers or more.
-template <typename Text>
-bool IsTopRow(const std::vector<Text>& cells) {
-  return cells.size() > 2 &&
-         (!IsNumber(cells[0]) || std::isnan(ParseNumber(cells[0], '.').value_or(0))) &&
+bool IsCorner(std::string_view cell) {
+  return !IsNumber(cell) || std::isnan(ParseNumber(cell, '.').value_or(0));
+}
+
+// Of a matrix: a corner, and then two numbers or more.
+bool IsTopRow(const std::vector<std::string>& cells) {
+  return cells.size() > 2 && IsCorner(cells[0]) &&
          std::all_of(cells.begin() + 1, cells.end(), IsNumber);
 }
 
@@ -128,35 +130,67 @@ void StartAt(size_t offset, int64_t line, Layout& layout) {
   layout.data_line = line;
 }
 
-// The rows start at the first that is all numbers, as far as DetectLayout knows. This takes in a
-// matrix's top row, and damaged rows above, which must not pass for a title.
-void FindStart(std::string_view text, Layout& layout) {
+// The rows start at the first that is all numbers, as far as DetectLayout knows. This takes in
+// damaged rows above, which must not pass for a title. True if it makes a matrix's top row the
+// header.
+bool FindStart(std::string_view text, Layout& layout) {
+  bool below_names = false;
   for (Records records(text, layout.delimiter);
        records.NextFilled() && records.line() <= layout.data_line;) {
     const std::vector<std::string_view>& fields = records.fields();
-    if (IsComment(records) || std::ranges::none_of(fields, IsNumber)) continue;
+    if (IsComment(records)) continue;
+    if (std::ranges::none_of(fields, IsNumber)) {
+      below_names |= fields.size() == layout.width && layout.delimiter != ' ';
+      continue;
+    }
     std::vector<std::string> cells(fields.begin(), fields.end());
     // R leaves out the corner, and between blanks an empty one cannot show.
-    if (Records next = records; records.line() == layout.data_line && next.NextFilled() &&
+    if (Records next = records; records.line() == layout.data_line && !below_names &&
+                                cells.size() > 1 && next.NextFilled() &&
                                 next.fields().size() == fields.size() + 1) {
       cells.emplace(cells.begin());
-      if (IsTopRow(cells)) layout.columns.push_back(layout.width++);
+      layout.columns.push_back(layout.width++);
     }
-    if (cells.size() == layout.width && IsTopRow(cells)) {
+    // Between blanks, a title with a number in it would pass for a damaged top row.
+    const bool top =
+        layout.delimiter == ' ' ? IsTopRow(cells) : cells.size() > 2 && IsCorner(cells[0]);
+    if (top && cells.size() == layout.width && !below_names) {
       layout.header = std::move(cells);
-      return StartAt(records.next_offset(), records.next_line(), layout);
+      StartAt(records.next_offset(), records.next_line(), layout);
+      return true;
     }
     if (fields.size() == layout.width || (IsNumber(fields[0]) && layout.delimiter != ' ')) {
       if (records.line() < layout.data_line) layout.header.clear();  // It may be this very row.
-      return StartAt(records.offset(), records.line(), layout);
+      StartAt(records.offset(), records.line(), layout);
+      break;
     }
   }
+  return IsTopRow(layout.header);  // It may be a comment.
+}
+
+// For a file with a column of notes: the names in its header that have a number under them.
+std::vector<std::string> NumericColumns(std::string_view text) {
+  for (const char delimiter : {'\t', ';', ','}) {
+    std::vector<std::string> above, names;
+    for (Records records(text, delimiter); records.NextFilled();) {
+      const std::vector<std::string_view>& fields = records.fields();
+      for (size_t i = 0; i < std::min(fields.size(), above.size()); ++i) {
+        if (IsNumber(fields[i]) && !above[i].empty()) names.push_back(above[i]);
+      }
+      if (names.size() > 1) return names;
+      if (std::ranges::any_of(fields, IsNumber)) break;
+      above.assign(fields.begin(), fields.end());
+    }
+  }
+  return {};
 }
 
 absl::StatusOr<TableFile> ParseMatrix(const NumberRows& rows, const Layout& layout) {
   std::vector<double> top;
   for (const std::string& cell : std::span(layout.header).subspan(1)) {
     const std::optional<double> node = layout.style.Parse(cell);
+    if (!IsNumber(cell))
+      return Invalid("the top row of the matrix has ", QuoteField(cell), ", which is not a number");
     if (!node) {
       return Invalid("the top row has ", QuoteField(cell),
                      ", and the file leaves open whether '.' ",
@@ -177,12 +211,18 @@ bool HasIndexColumn(const std::vector<std::string>& header) {
   return header.size() > 2 && (header[0].empty() || header[0] == "Unnamed: 0");
 }
 
+absl::StatusOr<TableFile> ParseWithNotes(std::string_view text, PointsFormat format) {
+  format.names = NumericColumns(text);
+  if (format.names.empty()) return Invalid("has no row of two numbers or more");
+  SN_ASSIGN_OR_RETURN(auto table, ParseTable(text, format));
+  return GridOfPoints({std::move(table.rows), format.names.size()}, 0, format.names);
+}
+
 absl::StatusOr<TableFile> ParseText(std::string_view text, const TableFormat& format) {
   const PointsFormat points = {.decimal = format.decimal, .several_columns = true};
   SN_ASSIGN_OR_RETURN(Layout layout, DetectLayout(text, points));
-  if (!layout.has_rows) return Invalid("has no row that is all numbers");
-  FindStart(text, layout);
-  const bool matrix = IsTopRow(layout.header);
+  if (!layout.has_rows) return ParseWithNotes(text, points);
+  const bool matrix = FindStart(text, layout);
   if (matrix) {
     for (const std::string& cell : layout.header) layout.style.Learn(cell);
   }
@@ -191,8 +231,8 @@ absl::StatusOr<TableFile> ParseText(std::string_view text, const TableFormat& fo
                       ParseRows(text.substr(layout.data_offset), layout.data_line, layout, points));
   if (matrix) return ParseMatrix(rows, layout);
   if (!layout.header.empty()) {
-    const size_t first = HasIndexColumn(layout.header) ? 1 : 0;
-    return GridOfPoints(rows, first, {&layout.header[first], &layout.header.back()});
+    const int first = HasIndexColumn(layout.header) ? 1 : 0;
+    return GridOfPoints(rows, first, {layout.header.begin() + first, layout.header.end()});
   }
   if (!format.arrangement && rows.width > kWidestPoint) return Ambiguous();
   return Arrange(std::move(rows), format.arrangement.value_or(Arrangement::kRows));

@@ -25,6 +25,7 @@ struct TableFile {
   std::vector<std::string> names;         // Of the axes, as the file has them, or none.
   std::vector<std::vector<double>> axes;  // Each ascends.
   std::vector<double> values;             // Row-major.
+  std::string value_name = {};            // Of their column, if it has one.
 };
 
 // Reads delimited text or .npy. An error names the line or the point, and the cause.

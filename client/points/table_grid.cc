@@ -64,6 +64,10 @@ absl::StatusOr<TableFile> GridOfPoints(const NumberRows& rows, size_t first,
   }
   SN_RETURN_IF_ERROR(CheckFinite(rows));
   TableFile table = {.names = std::move(names)};
+  if (!table.names.empty()) {
+    table.value_name = table.names.back();
+    table.names.pop_back();
+  }
   double nodes = 1;
   for (size_t a = 0; a < axes; ++a)
     nodes *= static_cast<double>(table.axes.emplace_back(DistinctValues(rows, first + a)).size());

@@ -18,7 +18,8 @@ struct NumberRows {
   double at(size_t row, size_t column) const { return block.points[row * width + column]; }
 };
 
-// Each row is a point, from column `first` on, and then its value. `names` may be empty.
+// Each row is a point, from column `first` on, and then its value. `names` are those columns', or
+// none.
 absl::StatusOr<TableFile> GridOfPoints(const NumberRows& rows, size_t first,
                                        std::vector<std::string> names);
 

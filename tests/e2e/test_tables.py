@@ -61,6 +61,7 @@ def test_every_form_of_file_gives_the_same_table(cli):
         text(ROWS[::-1], "\t").replace("\n", "\r"),
         "# speed load z\n" + text(ROWS, " "),
         frame.to_csv(),
+        frame.assign(note="checked").to_csv(),
         frame.pivot(index="speed", columns="load", values="z").iloc[::-1, ::-1].to_csv(),
         text(MATRIX),
         "Map of bench 7,,,\n" + text(MATRIX).replace("nan", ""),
@@ -99,8 +100,10 @@ def test_an_array_of_values_counts_its_axes_from_zero(cli):
         (np.random.default_rng(1).uniform(size=(50, 3)), "is missing"),
         (np.array([1, np.nan, 2]), "the value at (1) is nan"),
         ("x,y\n", "no row"),
+        ("v,w,z\n" + text(ROWS).replace("0.5", "", 1), "line 2: column 1 is empty"),
+        (text(MATRIX).replace("-10", "cold"), "top row of the matrix has 'cold'"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_fault_in_a_file_is_named(cli, content, cause):
     assert cause in build(cli, content, refused=True)
@@ -120,6 +123,8 @@ def test_formulas_call_tables_within_their_range(cli):
     assert "axis 2 runs from -10 to 25" in message
     assert "w = 2" in message
     assert "Write z(v,w)" in cli.refusal("build", "z(w, v)", "--domain", "v=1:2,w=1:2", *flags)
+    (cli.folder / "g.csv").write_text("volts,soc\n3,0\n4,1\n")
+    assert "Write g(volts)" in cli.refusal("build", "g(soc)", "--domain", "soc=3:4", *flags)
 
 
 def test_a_weights_file_holds_the_table_and_verifies(cli):
