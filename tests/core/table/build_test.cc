@@ -70,6 +70,8 @@ TEST(TableBuild, RandomBoundsHoldEverywhere) {
     if (random.Chance(0.2)) tolerance.relative = 0.1;
     tolerance.side = random.Chance(0.2) ? random.Pick({Side::kBelow, Side::kAbove}) : Side::kBoth;
     problem.interpolate = tolerance.side == Side::kBoth && random.Chance(0.3);
+    if (problem.effort == 0 && !problem.interpolate && random.Chance(0.5))
+      problem.method = Method::kLayered;
     SCOPED_TRACE(absl::StrCat("seed ", seed, ": ", function.text));
     const absl::StatusOr<Network> network = Build(problem, kOneThread);
     ASSERT_TRUE(network.ok()) << network.status();
@@ -77,8 +79,9 @@ TEST(TableBuild, RandomBoundsHoldEverywhere) {
     const double bound = network->certificate.error_bounds[0];
     for (int k = 0; k < 1000; ++k) {
       const std::vector<double> point =
-          k % 2 == 0 ? RandomPoint(function, random)
-                     : PointOnEdge(network->map().mesh, function.tables[0], random);
+          k % 2 == 0 || problem.method == Method::kLayered
+              ? RandomPoint(function, random)
+              : PointOnEdge(network->map().mesh, function.tables[0], random);
       double value = 0;
       ASSERT_TRUE(network->Evaluate(point, {&value, 1}).ok());
       const Real f = function.exact(Exactly(point));

@@ -37,7 +37,7 @@ inline Real Interpolate(const Table& table, const std::vector<Real>& point) {
 }
 
 // On [0, 1] along each axis, with values of about 1: rough, smooth, or flat with a few spikes.
-inline Table RandomTable(int axes, int most_nodes, Random& random) {
+inline Table RandomTable(int axes, int most_nodes, Random& random, std::string name = "T") {
   std::vector<std::vector<double>> nodes(axes);
   size_t count = 1;
   for (std::vector<double>& axis : nodes) {
@@ -59,10 +59,10 @@ inline Table RandomTable(int axes, int most_nodes, Random& random) {
                 : random.Chance(0.1) ? random.Pick({-1, 1})
                                      : 0;
   }
-  return Table::Create("T", std::move(nodes), std::move(values)).value();
+  return Table::Create(std::move(name), std::move(nodes), std::move(values)).value();
 }
 
-// A formula on the unit cube that calls the table T, and the same in exact arithmetic.
+// A formula on the unit cube that calls the table T and maybe U, and the same in exact arithmetic.
 struct TableCase {
   using Exact = std::function<Real(const std::vector<Real>&)>;
 
@@ -100,14 +100,17 @@ inline TableCase RandomCase(int inputs, int axes, int most_nodes, Random& random
     arguments.push_back(exact);
   }
   const std::string call = "T(" + absl::StrJoin(texts, ", ") + ")";
-  const auto value = [table = result.tables[0], arguments](const std::vector<Real>& p) {
-    std::vector<Real> at;
-    for (const auto& argument : arguments) at.push_back(argument(p));
+  const auto value_of = [arguments](const Table& table, const std::vector<Real>& p) {
+    std::vector<Real> at(arguments.size());
+    for (size_t a = 0; a < at.size(); ++a) at[a] = arguments[a](p);
     return Interpolate(table, at);
   };
+  const auto value = std::bind_front(value_of, result.tables[0]);
+  const Table other = result.tables.emplace_back(RandomTable(axes, 3, random, "U"));
   const std::vector<std::pair<std::string, TableCase::Exact>> choices = {
       {call, value},
       {"2 - x0*" + call, [=](auto& p) { return 2 - p[0] * value(p); }},
+      {call + " - U" + call.substr(1), [=](auto& p) { return value(p) - value_of(other, p); }},
       {"exp(" + call + ")", [=](auto& p) { return Real::Of(mpfr_exp, value(p)); }},
       {"max(" + call + ", x0^2 - 0.5)",
        [=](auto& p) { return std::max(value(p), p[0] * p[0] - 0.5); }}};

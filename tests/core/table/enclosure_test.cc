@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "core/enclosure/prover.h"
 #include "core/enclosure/sampler.h"
 #include "tests/core/table/cases.h"
@@ -22,7 +24,7 @@ struct Trial {
         formula(Formula::Parse(function.text, function.variables, {}, function.tables).value()) {
     // From most of the cube down to a speck, often around a node.
     const std::vector<double> centre = RandomPoint(function, random);
-    const double size = random.Pick({1.0, 0.3, 0.05, 1e-3, 1e-13});
+    const double size = random.Pick({1.0, 0.3, 0.05, 1e-3, 1e-13, 1e-15});
     for (int i = 0; i <= n; ++i) {
       const std::vector<double> far = RandomPoint(function, random);
       for (int a = 0; a < n; ++a)
@@ -118,6 +120,32 @@ TEST(TableEnclosure, PointsAreEnclosedTightlyAndSampledClosely) {
   }
 }
 
+// The branch that calls the table ends inside the simplex, so a corner is beyond the table.
+TEST(TableEnclosure, ABranchMayEndAtTheEdge) {
+  for (int seed = 0; seed < 200; ++seed) {
+    Random random(seed);
+    const Table table = RandomTable(1, random.Pick({2, 6}), random);
+    const std::vector<std::string> variables = {"x"};
+    const bool square = random.Chance(0.5);
+    const std::string u = square ? "x^2" : "x";
+    Encloser encloser(
+        Formula::Parse("if(" + u + " < 1, T(" + u + "), 9)", variables, {}, {&table, 1}).value());
+    const double from = random.Uniform(0, 1), to = random.Uniform(1, 2);
+    SimplexForm form;
+    ASSERT_TRUE(encloser
+                    .Forms(std::vector{Interval::Point(from), Interval::Point(to)},
+                           [&](auto forms) {
+                             if (forms[0].range.hi < 9) form = forms[0];
+                           })
+                    .defined());
+    for (int k = 0; k < 20; ++k) {
+      const Real x = random.Uniform(from, 1), share = (x - from) / (Real(to) - from);
+      ASSERT_TRUE(Holds(form, {1 - share, share}, Interpolate(table, {square ? x * x : x})))
+          << seed;
+    }
+  }
+}
+
 // f(p) - 2 f((p + q) / 2) + f(q) is d' H d / 4 for some H in the enclosure.
 TEST(TableEnclosure, HessiansHoldSecondDifferences) {
   int smooth = 0;
@@ -144,6 +172,21 @@ TEST(TableEnclosure, HessiansHoldSecondDifferences) {
         << seed << ": " << trial.function.text;
   }
   EXPECT_GT(smooth, 300);
+}
+
+// More nodes than are ever scanned at once.
+TEST(TableEnclosure, AHugeTableIsEnclosedByItsRange) {
+  std::vector<double> nodes(300'000), values(nodes.size());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  values[123'456] = 1;
+  const Table table = Table::Create("T", {nodes}, values).value();
+  const std::vector<std::string> variables = {"x"};
+  Encloser encloser(Formula::Parse("T(x)", variables, {}, {&table, 1}).value());
+  encloser.Forms(std::vector{Interval::Point(0), Interval::Point(nodes.back())}, [&](auto forms) {
+    const Real share = Real(123'456) / nodes.back();
+    EXPECT_TRUE(Holds(forms[0], {1 - share, share}, 1));
+  });
+  EXPECT_TRUE(encloser.cut().has_value());
 }
 
 // Against N = 0, so the error is the function.
