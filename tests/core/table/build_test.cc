@@ -136,6 +136,19 @@ TEST(TableBuild, OneInputTakesTheFewestPieces) {
   EXPECT_EQ(Build(ProblemOf(teeth, 0.501, Method::kCompact))->simplex_count(), 1);
 }
 
+TEST(TableBuild, TheDefaultMethodStaysWithinTwiceTheNodes) {
+  for (int seed = 0; seed < 30; ++seed) {
+    Random random(seed);
+    const int axes = 1 + seed % 2;
+    const Table table = RandomTable(axes, axes == 1 ? 300 : 15, random);
+    // With values up to 1, a vertex at a cell's centre leaves an error of at most 1/4 there.
+    const double tolerance = axes == 1 ? random.LogUniform(1e-9, 0.1) : 0.26;
+    EXPECT_LE(Build(ProblemOf(table, tolerance), kOneThread)->vertex_count(),
+              2 * table.values().size())
+        << seed;
+  }
+}
+
 TEST(TableBuild, ACallThatLeavesTheTableIsRefusedWithThePlace) {
   Problem problem =
       ProblemOf(Table::Create("T", {{0, 0.3, 1}, {5, 7}}, {1, 2, 3, 4, 5, 6}).value(), 0.1);
