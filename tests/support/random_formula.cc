@@ -375,7 +375,7 @@ RandomFormula MakeRandomFormula(uint64_t seed, int inputs, bool special) {
 
 RandomFormula MakeWideFormula(uint64_t seed) {
   Random random(seed + 1);
-  return Generator(seed, 1 + random.Below(random.Pick({3, 8, 20}))).MakeWide();
+  return Generator(seed, 1 + random.Below(random.Pick({3, 8, 20})), /*special=*/false).MakeWide();
 }
 
 }  // namespace simplexnet::test
