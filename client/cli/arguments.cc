@@ -157,6 +157,17 @@ void AddRequestFlags(CLI::App& app, RequestFlags& request) {
   app.add_option("--relative-tolerance,--rtol", request.relative_tolerance,
                  "Allow this multiple of |f| on top")
       ->type_name("R");
+  app.add_option("--size", request.size, "In place of a tolerance: the most simplices")
+      ->type_name("N")
+      ->check(CheckPositive);
+  app.add_option("--bytes", request.bytes, "The same: the most bytes of tables in the C header")
+      ->type_name("N")
+      ->check(CheckPositive);
+  app.add_option("--scale", request.scale, "Integer inputs, and values in whole counts of 1/S")
+      ->type_name("S")
+      ->check(CheckPositive);
+  app.add_flag("--keep-shape", request.keep_shape,
+               "Stay in the range of f and, with one input, monotone where f is");
   AddChoice(app, "--side", request.side, {"below", "above"}, "Keep the network on one side of f");
   AddChoice(app, "--method", request.method, {"adaptive", "compact", "simplicial", "layered"},
             "Fastest (the default), smallest, a simplicial map, or units for many inputs");

@@ -44,9 +44,10 @@ struct RequestFlags {
   std::string table_layout, decimal;
   SpaceFlags domain, target;
   std::string tolerance, side, method, subdivision;
-  std::optional<double> relative_tolerance;
+  std::optional<double> relative_tolerance, scale;
   std::optional<int> effort, t1, t2;
-  bool interpolate = false, detach = false;
+  std::optional<int64_t> size, bytes;
+  bool interpolate = false, keep_shape = false, detach = false;
 };
 
 struct EvalFlags {

@@ -236,6 +236,7 @@ std::string Describe(const v1::EstimateNetworkResponse& estimate) {
 std::string Describe(const v1::DownloadWeightsResponse& file, const std::string& path,
                      const v1::Network& network) {
   return Line("file", absl::StrCat(path, ", ", FormatBytes(file.size()))) +
+         Line("tables", file.table_bytes() > 0 ? FormatCount(file.table_bytes()) + " bytes" : "") +
          Line("network", file.source_network_id()) + Line("sha256", file.sha256()) +
          Line("error",
               Bounds(EachOrAll(file.forward_error_bounds(), file.forward_error_bound()), network)) +

@@ -152,7 +152,8 @@ absl::StatusOr<v1::BuildNetworkRequest> MakeBuildRequest(const RequestFlags& fla
     SN_RETURN_IF_ERROR(ReadJson(flags.request_file, request));
   } else if (flags.formula.empty() && flags.program.command.empty() && flags.tables.empty()) {
     return Invalid("give a formula, such as 'sin(x)*y', --table, --command or --request FILE");
-  } else if (flags.tolerance.empty() && !flags.relative_tolerance && !flags.t1 && !flags.t2) {
+  } else if (flags.tolerance.empty() && !flags.relative_tolerance && !flags.t1 && !flags.t2 &&
+             !flags.size && !flags.bytes) {
     return Invalid("give a tolerance, such as --tolerance 1e-3");
   }
   if (!flags.formula.empty()) request.set_formula(flags.formula);
@@ -193,6 +194,10 @@ absl::StatusOr<v1::BuildNetworkRequest> MakeBuildRequest(const RequestFlags& fla
     request.set_subdivision(kind);
   }
   if (flags.effort) request.set_effort(*flags.effort);
+  if (flags.scale) request.set_scale(*flags.scale);
+  if (flags.size) request.set_size(*flags.size);
+  if (flags.bytes) request.set_bytes(*flags.bytes);
+  if (flags.keep_shape) request.set_keep_shape(true);
   if (flags.t1) request.mutable_rounds()->set_t1(*flags.t1);
   if (flags.t2) request.mutable_rounds()->set_t2(*flags.t2);
   if (flags.interpolate) request.set_interpolate(true);

@@ -82,6 +82,8 @@ class DocumentExport : public Export, public std::enable_shared_from_this<Docume
 
   ToleranceUse tolerance_use() const override { return use_; }
 
+  int64_t table_bytes() const override { return document_.table_bytes; }
+
   std::optional<int64_t> size() const override { return TotalBytes(document_.sections); }
 
   std::unique_ptr<Reader> Open(int64_t offset) const override {

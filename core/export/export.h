@@ -72,6 +72,9 @@ class Export {
 
   virtual ToleranceUse tolerance_use() const = 0;
 
+  // What the constant tables of a C header take once it is compiled. It is 0 for other formats.
+  virtual int64_t table_bytes() const = 0;
+
   // In bytes. Known in advance for safetensors and ONNX, not for the text formats.
   virtual std::optional<int64_t> size() const = 0;
 

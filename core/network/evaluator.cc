@@ -37,6 +37,18 @@ absl::Status CheckShape(const PiecewiseLinear& map) {
   return absl::OkStatus();
 }
 
+Evaluator::Evaluator(PiecewiseLinear map, EvaluatorBounds bounds)
+    : map_(std::move(map)), bounds_(std::move(bounds)) {
+  for (int j = 0; j < map_.outputs; ++j) {
+    double least = HUGE_VAL, greatest = -HUGE_VAL;
+    for (size_t at = j; at < map_.values.size(); at += map_.outputs) {
+      least = std::min(least, map_.values[at]);
+      greatest = std::max(greatest, map_.values[at]);
+    }
+    ranges_.push_back({least, greatest});
+  }
+}
+
 void Evaluator::Blank(size_t row, std::span<double> values, std::span<double> jacobians) const {
   const double nan = std::numeric_limits<double>::quiet_NaN();
   const size_t m = map_.outputs, n = map_.mesh.dimension;

@@ -9,6 +9,7 @@
 #include "core/interrupt.h"
 #include "core/mesh/complex.h"
 #include "core/mesh/lattice.h"
+#include "core/numeric/interval.h"
 
 namespace simplexnet {
 
@@ -53,6 +54,9 @@ class Evaluator {
 
   const PiecewiseLinear& map() const { return map_; }
 
+  // Per output, the least and the greatest value at a vertex. N stays between them.
+  const std::vector<Interval>& ranges() const { return ranges_; }
+
   // Evaluates on this thread. points is [count, n], values [count, m], and jacobians [count, m, n]
   // or empty. Returns count, or the first row that `outside` makes an error; the results are then
   // unspecified. Under kNan, a row's results are NaN exactly if it is outside or has a NaN. Under
@@ -82,8 +86,7 @@ class Evaluator {
   virtual size_t table_bytes() const = 0;
 
  protected:
-  Evaluator(PiecewiseLinear map, EvaluatorBounds bounds)
-      : map_(std::move(map)), bounds_(std::move(bounds)) {}
+  Evaluator(PiecewiseLinear map, EvaluatorBounds bounds);
 
   // Makes one row's results NaN.
   void Blank(size_t row, std::span<double> values, std::span<double> jacobians) const;
@@ -91,6 +94,7 @@ class Evaluator {
  private:
   PiecewiseLinear map_;
   EvaluatorBounds bounds_;
+  std::vector<Interval> ranges_;
 };
 
 }  // namespace simplexnet

@@ -229,6 +229,11 @@ absl::StatusOr<Function> FunctionOf(const Problem& problem, const std::optional<
 absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   const FloatEnvironment environment;
   problem.builder_version = kBuilderVersion;
+  problem.scale += 0.0;
+  if (problem.scale != 0) return Invalid("this version does not take a scale");
+
+  if (problem.has_budget()) return Invalid("this version takes neither size nor bytes");
+  if (problem.keep_shape) return Invalid("this version does not take keep_shape");
   if (Dimension(problem.domain) == 0 && problem.variables.empty()) {
     return Invalid("the domain is missing; give each variable a range, such as x=0:1");
   }
@@ -261,6 +266,9 @@ std::string NetworkId(const Problem& canonical) {
     encoder.Add(f->name, f->lipschitz, f->curvature, f->noise, f->digest);
   for (const Table& table : p.tables)
     encoder.Add(std::string("table"), table.name(), table.digest());
+  if (p.scale != 0) encoder.Add(std::string("scale"), p.scale);
+  if (p.has_budget()) encoder.Add(std::string("budget"), p.size, p.bytes);
+  if (p.keep_shape) encoder.Add(std::string("keep_shape"));
   return Sha256().Add(encoder.bytes()).Finish().substr(0, 32);
 }
 

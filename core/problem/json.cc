@@ -27,6 +27,10 @@ void PlainFields(auto& problem, const auto& visit) {
   visit("method", problem.method, kMethods);
   visit("interpolate", problem.interpolate);
   visit("effort", problem.effort);
+  visit("scale", problem.scale);
+  visit("size", problem.size);
+  visit("bytes", problem.bytes);
+  visit("keep_shape", problem.keep_shape);
   visit("subdivision", problem.subdivision, kSubdivisions);
   visit("vertex_map", problem.vertex_map);
 }

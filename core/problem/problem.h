@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -37,9 +38,16 @@ struct Problem {
   std::optional<SampledFunction> sampled;  // In place of a formula, for BuildFromSamples.
   std::vector<Table> tables = {};          // That the formula may call.
 
+  double scale = 0;  // If positive, inputs are integers and values are whole counts of 1 / scale.
+  // A budget in place of a tolerance: the most simplices, and the most bytes of tables in the C
+  // header. The problem of a built network also has the tolerance that was found for it.
+  int64_t size = 0, bytes = 0;
+  bool keep_shape = false;  // Stay in the function's range and, with one input, monotone with it.
+
   // Of the methods that build it. Canonicalize sets today's, and a stored network keeps its own.
   int builder_version = 1;
 
+  bool has_budget() const { return size != 0 || bytes != 0; }
   bool operator==(const Problem&) const = default;
 };
 

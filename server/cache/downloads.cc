@@ -41,7 +41,7 @@ absl::StatusOr<Downloads::Download> Downloads::Start(const Id& id, const ExportO
     SN_RETURN_IF_ERROR(Create(download));
     charge(kBytesPerManifest, Manifests::kAlways);
     return std::make_shared<Manifest>(id, download.file->forward_error_bounds(),
-                                      download.file->tolerance_use());
+                                      download.file->tolerance_use(), download.file->table_bytes());
   };
   SN_ASSIGN_OR_RETURN(const Manifests::Handle manifest, manifests_.FindOrLoad(Key(download), load));
   download.manifest = *manifest;

@@ -23,6 +23,7 @@ class Downloads {
     Id source;
     std::vector<double> forward_error_bounds;
     ToleranceUse tolerance_use;
+    int64_t table_bytes = 0;
   };
 
   struct Digest {

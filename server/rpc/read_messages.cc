@@ -108,7 +108,8 @@ absl::StatusOr<Tolerance> ReadTolerance(const v1::BuildNetworkRequest& request) 
     if (request.tolerance() == 0) return tolerance;
     return absl::InvalidArgumentError("give either tolerance or tolerances, not both");
   }
-  const bool needed = !request.has_rounds() && request.vertex_map().empty();
+  const bool needed = !request.has_rounds() && request.vertex_map().empty() &&
+                      request.size() == 0 && request.bytes() == 0;
   if (needed || request.tolerance() != 0) tolerance.absolute = {request.tolerance()};
   return tolerance;
 }
@@ -119,7 +120,11 @@ absl::StatusOr<Problem> ReadProblem(const v1::BuildNetworkRequest& request) {
   Problem problem{.formula = request.formula(),
                   .interpolate = request.interpolate(),
                   .effort = request.effort(),
-                  .vertex_map = ToVector(request.vertex_map())};
+                  .vertex_map = ToVector(request.vertex_map()),
+                  .scale = request.scale(),
+                  .size = request.size(),
+                  .bytes = request.bytes(),
+                  .keep_shape = request.keep_shape()};
   SN_ASSIGN_OR_RETURN(problem.domain, ReadSpace(request, "domain", problem.variables));
   SN_ASSIGN_OR_RETURN(problem.tolerance, ReadTolerance(request));
   SN_ASSIGN_OR_RETURN(problem.method,

@@ -100,6 +100,10 @@ void WriteProblem(const Id& id, const Problem& problem, bool full, v1::Network& 
   if (tolerance.side == Side::kAbove) out.set_side(v1::SIDE_ABOVE);
   out.set_interpolate(problem.interpolate);
   out.set_effort(problem.effort);
+  out.set_scale(problem.scale);
+  out.set_size(problem.size);
+  out.set_bytes(problem.bytes);
+  out.set_keep_shape(problem.keep_shape);
   out.set_method(problem.method == Method::kCompact ? v1::METHOD_COMPACT : v1::METHOD_ADAPTIVE);
   if (problem.method == Method::kLayered) out.set_method(v1::METHOD_LAYERED);
   if (problem.method == Method::kSimplicial) {
@@ -216,6 +220,7 @@ void Write(const SizeEstimate& estimate, v1::EstimateNetworkResponse& out) {
 void Write(const Id& id, const Downloads::Manifest& manifest, v1::DownloadWeightsResponse& out) {
   out.set_network_id(id.text());
   out.set_source_network_id(manifest.source.text());
+  out.set_table_bytes(manifest.table_bytes);
   const std::vector<double>& bounds = manifest.forward_error_bounds;
   out.set_forward_error_bound(exports::EuclideanBound(bounds));
   if (bounds.size() > 1) Assign(out.mutable_forward_error_bounds(), bounds);

@@ -39,7 +39,7 @@ absl::StatusOr<std::string> Download(std::shared_ptr<const Network> network,
   }
 
   v1::DownloadWeightsResponse description;
-  Write(id, Downloads::Manifest{id, file->forward_error_bounds()}, description);
+  Write(id, {id, file->forward_error_bounds(), {}, file->table_bytes()}, description);
   Sha256 hash;
   std::string block(kBlockBytes, '\0');
   const auto reader = file->Open();

@@ -53,6 +53,10 @@ Target = Domain | Sequence[Range]
 class BuildOptions(TypedDict, total=False):
     tolerance: float | Sequence[float]  # Euclidean, or one for each output.
     relative_tolerance: float
+    size: int  # In place of a tolerance: the most simplices.
+    bytes: int  # The same: the most bytes of tables in the C header.
+    scale: float  # Integer inputs, and values in whole counts of 1 / scale.
+    keep_shape: bool
     side: Literal["below", "above"] | None
     method: Literal["adaptive", "compact", "simplicial", "layered"]
     interpolate: bool

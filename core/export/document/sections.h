@@ -28,6 +28,7 @@ struct Section {
 struct Document {
   std::vector<Section> sections;
   ForwardBounds bounds;
+  int64_t table_bytes = 0;  // Of a C header.
 };
 
 // Empty if some section's items differ in size.
