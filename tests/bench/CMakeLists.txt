@@ -14,6 +14,7 @@ add_executable(client_probe EXCLUDE_FROM_ALL client_probe.cc)
 target_link_libraries(client_probe PRIVATE simplexnet_client)
 add_dependencies(bench client_probe)
 
-add_library(simplexnet_bench_newton MODULE EXCLUDE_FROM_ALL newton.cc)
-target_compile_options(simplexnet_bench_newton PRIVATE -O3 -march=native -ffp-contract=fast)
-add_dependencies(bench simplexnet_bench_newton)
+# What a C++ user would write in our place.
+add_library(simplexnet_bench_by_hand MODULE EXCLUDE_FROM_ALL newton.cc uniform_table.cc)
+target_compile_options(simplexnet_bench_by_hand PRIVATE -O3 -march=native -ffp-contract=fast)
+add_dependencies(bench simplexnet_bench_by_hand)

@@ -10,7 +10,7 @@ import numpy as np
 from harness import BUILD, Case, best_time, print_table
 from library import Network
 
-NEWTON = ctypes.CDLL(str(BUILD / "tests/bench/libsimplexnet_bench_newton.so"))
+NEWTON = ctypes.CDLL(str(BUILD / "tests/bench/libsimplexnet_bench_by_hand.so"))
 KEPLER = Case("kepler", "root(t-c*sin(t)-M, t, -1, 4)", f"M=0:{math.pi},c=0:0.9", 1e-4)
 COLEBROOK = Case("colebrook", "root(u+2*log10(k/3.7+2.51*u/Re), u, 1, 20)^-2", "Re=4e3:1e8,k=1e-6:5e-2", 1e-3)
 POINTS = 100_000

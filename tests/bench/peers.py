@@ -93,14 +93,18 @@ class Interpn(Peer):
     package = "interpn"
     MOST_VALUES = 100_000_000
 
-    def fit(self, settings: list[int], gradients: bool = False) -> Model:
-        lower, upper, dims = self.case.lower, self.case.upper, np.array(settings)
-        axes = [np.linspace(a, b, count) for a, b, count in zip(lower, upper, dims, strict=True)]
+    def tabulate(self, dims: np.ndarray) -> np.ndarray:
+        axes = [np.linspace(*axis) for axis in zip(self.case.lower, self.case.upper, dims, strict=True)]
         slab = np.stack(np.meshgrid(axes[0][:1], *axes[1:], indexing="ij"), -1).reshape(-1, len(dims))
         tables = np.empty((self.case.outputs, dims[0], len(slab)))
         for i, x in enumerate(axes[0]):
             slab[:, 0] = x
             tables[:, i] = self.target.f(slab).T
+        return tables
+
+    def fit(self, settings: list[int], gradients: bool = False) -> Model:
+        lower, upper, dims = self.case.lower, self.case.upper, np.array(settings)
+        tables = self.tabulate(dims)
         grid = (dims, lower, (upper - lower) / (dims - 1))
 
         def bind(points: np.ndarray) -> Run:
