@@ -5,6 +5,7 @@ option(SIMPLEXNET_SERVICE "Build the server, the client and the CLI, which need 
 option(SIMPLEXNET_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/compiler.cmake)
+include(cmake/precompiled.cmake)
 if(SKBUILD)
   include(cmake/missing_packages.cmake)
 endif()

@@ -7,7 +7,7 @@ find_package(TBB REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(simplexnet_client STATIC ${sources})
 add_library(simplexnet::client ALIAS simplexnet_client)
-set_target_properties(simplexnet_client PROPERTIES EXPORT_NAME client POSITION_INDEPENDENT_CODE ON)
+set_target_properties(simplexnet_client PROPERTIES EXPORT_NAME client)
 target_compile_features(simplexnet_client PUBLIC cxx_std_20)
 target_include_directories(simplexnet_client PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_link_libraries(simplexnet_client
@@ -27,5 +27,7 @@ target_compile_definitions(simplexnet PRIVATE SIMPLEXNET_VERSION="${PROJECT_VERS
 target_link_libraries(simplexnet
   PRIVATE simplexnet_cli_parts simplexnet_service absl::cleanup CLI11::CLI11
           nlohmann_json::nlohmann_json TBB::tbb)
+use_precompiled(grpc_headers simplexnet_client simplexnet_cli_parts simplexnet)
 # Parsing the command line takes no time, and CLI11 compiles three times sooner this way.
-set_source_files_properties(cli/arguments.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/arguments.cc
+  PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

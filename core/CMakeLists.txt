@@ -24,6 +24,8 @@ target_link_libraries(simplexnet_core PUBLIC ${public_libraries} PRIVATE ${priva
 if(SKBUILD) # A wheel carries only the libraries that are linked.
   target_link_libraries(simplexnet_core PRIVATE "-Wl,--push-state,--no-as-needed,-lflint-arb,--pop-state")
 endif()
+precompile(core_headers LIBRARIES ${public_libraries} ${private_libraries}
+           OPTIONS -fno-semantic-interposition)
 
 # core_folder(FOLDER [USES...]) makes one folder a target, and adds its objects to the library. It
 # sees its own headers, and those of the folders that it uses and that they use. No other include
@@ -40,8 +42,7 @@ function(core_folder folder)
   endforeach()
 
   add_library(${target} OBJECT ${sources})
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  use_precompiled(core_headers ${target})
   target_include_directories(${target} PUBLIC ${root})
   target_link_libraries(${target} PRIVATE ${public_libraries} ${private_libraries})
   foreach(used ${ARGN})

@@ -27,3 +27,7 @@ target_compile_options(simplexnet_proto PRIVATE -w -fno-semantic-interposition)
 target_include_directories(simplexnet_proto SYSTEM
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_link_libraries(simplexnet_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
+
+precompile(grpc_headers LIBRARIES gRPC::grpc++ protobuf::libprotobuf
+           HEADERS filesystem thread grpcpp/grpcpp.h grpcpp/impl/codegen/proto_utils.h
+                   google/protobuf/generated_message_reflection.h google/protobuf/message.h)

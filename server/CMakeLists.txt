@@ -13,7 +13,6 @@ find_package(Threads REQUIRED)
 # library adds to the CLI's start.
 file(GLOB sources CONFIGURE_DEPENDS *.cc cache/*.cc rpc/*.cc samples/*.cc store/*.cc)
 add_library(simplexnet_service STATIC ${sources})
-set_target_properties(simplexnet_service PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(simplexnet_service
   PUBLIC simplexnet_core simplexnet_proto
   PRIVATE absl::cleanup CLI11::CLI11 OpenSSL::Crypto TBB::tbb Threads::Threads)
@@ -32,8 +31,10 @@ target_link_libraries(simplexnet-server
   PRIVATE simplexnet_service absl::synchronization absl::time CLI11::CLI11 CURL::libcurl gRPC::grpc++_reflection
           nlohmann_json::nlohmann_json OpenSSL::Crypto prometheus-cpp::pull pugixml::pugixml
           spdlog::spdlog)
+use_precompiled(grpc_headers simplexnet_service simplexnet-server)
 
 # These run once, and take several times longer to compile with optimisation.
-set_source_files_properties(flags.cc program/command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(flags.cc program/command_line.cc
+  PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/health.pb.cc
-  PROPERTIES COMPILE_OPTIONS "-O0;-w")
+  PROPERTIES COMPILE_OPTIONS "-O0;-w" SKIP_PRECOMPILE_HEADERS ON)
