@@ -85,10 +85,17 @@ TEST(NetworkId, IsSharedByEqualRequests) {
             IdOf(kMap + R"(,"vertex_map":[0,1,2],"method":"METHOD_SIMPLICIAL","tolerance":0)"));
 }
 
+// JSON holds the request, which does not say who builds it.
+bool SurvivesJson(const Problem& problem) {
+  Problem read = ProblemFromJson(ProblemToJson(problem)).value();
+  read.builder_version = problem.builder_version;
+  return read == problem;
+}
+
 TEST(Json, CanonicalProblemsComeBackUnchanged) {
   for (const std::string& fields : DistinctRequests()) {
     const Problem problem = Canonicalize(Read(fields)).value();
-    EXPECT_TRUE(ProblemFromJson(ProblemToJson(problem)).value() == problem) << fields;
+    EXPECT_TRUE(SurvivesJson(problem)) << fields;
     EXPECT_TRUE(Canonicalize(problem).value() == problem) << fields;
   }
 }
@@ -100,7 +107,7 @@ TEST(Json, KeepsEveryBitOfADouble) {
     ball.center.push_back(std::ldexp(random.Uniform(-1, 1), random.Below(2000) - 1000));
   }
   const Problem problem = {.domain = ball};
-  EXPECT_TRUE(ProblemFromJson(ProblemToJson(problem)).value() == problem);
+  EXPECT_TRUE(SurvivesJson(problem));
 }
 
 TEST(Json, RefusesDamage) {
@@ -121,7 +128,7 @@ TEST(Json, RefusesDamage) {
     absl::StatusOr<Problem> problem = ProblemFromJson(text);
     if (problem.ok()) problem = Canonicalize(*problem);
     if (!problem.ok()) continue;
-    EXPECT_TRUE(ProblemFromJson(ProblemToJson(*problem)).value() == *problem) << text;
+    EXPECT_TRUE(SurvivesJson(*problem)) << text;
   }
 }
 

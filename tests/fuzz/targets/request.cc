@@ -30,8 +30,10 @@ void CheckRequest(std::string_view bytes) {
     return;
   }
   absl::StatusOr<Problem> stored = ProblemFromJson(ProblemToJson(*problem));
-  Require(stored.ok() && *stored == *problem, "a stored request reads back");
-  stored->tables = problem->tables;  // Their numbers are stored beside it.
+  Require(stored.ok(), "a stored request parses");
+  stored->builder_version = problem->builder_version;  // It is stored beside it.
+  Require(*stored == *problem, "a stored request reads back");
+  stored->tables = problem->tables;  // So are their numbers.
   const absl::StatusOr<Problem> again = Canonicalize(*stored);
   Require(again.ok() && NetworkId(*again) == NetworkId(*problem), "a stored request keeps its id");
   CheckGeometry(problem->domain);
