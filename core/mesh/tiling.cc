@@ -195,8 +195,15 @@ class Tiling {
         const double* gradient = &gradients[j * n_];
         double unit = 0;
         for (int a = 0; a < n_; ++a) unit += std::abs(gradient[a]) * rounding_[a];
-        const double depth =
-            BarycentricCoordinate(domain_, boundary.owner(f), gradients, j, centre).mid() / unit;
+        // A sliver's gradients are vague, so go from the nearest corner at which this one is 0.
+        const std::span<const VertexId> corners = domain_.simplex(boundary.owner(f));
+        RoundedSum height = {0, HUGE_VAL};
+        for (int i = 0; i <= n_; ++i) {
+          const RoundedSum from_here =
+              AlongGradient(gradient, domain_.vertex(corners[i]).data(), centre.data(), n_);
+          if (i != j && from_here.size < height.size) height = from_here;
+        }
+        const double depth = height.size < HUGE_VAL ? height.value / unit : -HUGE_VAL;
         distance = std::max(distance, -depth);
         if (j != boundary.corner(f)) continue;
         distance = std::max(distance, depth);

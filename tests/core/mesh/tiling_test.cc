@@ -106,6 +106,11 @@ TEST(Tiling, SubdivisionsOfSlantedMeshesDriftByRounding) {
   }
 }
 
+TEST(Tiling, FindsTheShortSideOfASlantedSliver) {
+  const Complex sliver = {2, {0, 0, 30, 20, 30.01, 19.99}, {0, 1, 2}};
+  EXPECT_THAT(Drift(sliver, RefinedAtRandom(Bisection::OfComplex(sliver), 200)), Each(Le(1e-13)));
+}
+
 TEST(Tiling, DriftReachesTheFacetAndIsZeroOnIt) {
   const Complex exact = {2, {0, 0, 3, 0, 0, 1}, {0, 1, 2}};
   EXPECT_THAT(Drift(exact, RefinedAtRandom(Bisection::OfComplex(exact), 100)), Each(0.0));
