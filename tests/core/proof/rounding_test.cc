@@ -60,6 +60,16 @@ TEST(Rounding, DriftCountsAtTheNetworksSlope) {
   EXPECT_GE(DriftError(Box{{0}, {1}}, *evaluator, 1e-9, {{1e-9, 1e-9}}, {})->bound, 1e-6);
 }
 
+// The map rises by 1 over the sliver's width, and over its length.
+TEST(Rounding, DriftCountsAtTheSlopeAlongEachAxis) {
+  const Complex sliver = {2, {0, 0, 1e-6, 0, 0, 1}, {0, 1, 2}};
+  const auto evaluator = Evaluator::OnMesh({sliver, 1, {0, 1, 1}}).value();
+  const std::vector<double> drifts = {1e-15, 1e-9, 1e-15, 1e-9, 1e-15, 1e-9};
+  const double bound = DriftError(sliver, *evaluator, LongestDrift(drifts), drifts, {})->bound;
+  EXPECT_GE(bound, 2e-9);
+  EXPECT_LE(bound, 2e-8);
+}
+
 // The map is exact, so its whole error is the margin for the evaluator.
 TEST(Rounding, ASimplexCountsItsMargin) {
   const std::vector<std::string> names = {"x"};
