@@ -10,13 +10,17 @@ namespace {
 using Action = QuickProgram::Action;
 using Step = QuickProgram::Step;
 
+// A place among 2^bits, by Fibonacci hashing.
+size_t SlotOf(const Instruction& in, uint64_t key, int bits) {
+  return (key + std::bit_cast<uintptr_t>(&in)) * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
 // Remembers functions' values at corners, since neighbouring simplices share most of theirs.
 class CornerValues {
  public:
   MidRadius At(const Instruction& in, double x) {
     const auto bits = std::bit_cast<uint64_t>(x);
-    Entry& entry =
-        entries_[(bits + std::bit_cast<uintptr_t>(&in)) * 0x9e3779b97f4a7c15 >> (64 - kBits)];
+    Entry& entry = entries_[SlotOf(in, bits, kBits)];
     if (entry.bits != bits || entry.in != &in) {
       entry = {bits, &in, MidRadius(in.function->range({x, x}, in.constant))};
     }
@@ -30,6 +34,42 @@ class CornerValues {
     const Instruction* in = nullptr;
     MidRadius value = {0, 0};
   };
+  std::array<Entry, 1 << kBits> entries_;
+};
+
+// Remembers functions' enclosures on ranges. In a grid, a function of one input meets few ranges.
+class RangeValues {
+ public:
+  struct Entry {
+    const Instruction* in = nullptr;
+    uint64_t lo = 0, hi = 0;  // The bits of the range.
+    bool smooth = false;      // Otherwise it may hold a pole.
+    Interval value = {};
+    Derivatives derivatives = {};
+  };
+
+  const Entry& On(const Instruction& in, Interval u) {
+    const auto lo = std::bit_cast<uint64_t>(u.lo), hi = std::bit_cast<uint64_t>(u.hi);
+    Entry& entry = entries_[SlotOf(in, lo + 3 * hi, kBits)];
+    if (entry.lo == lo && entry.hi == hi && entry.in == &in) return entry;
+    entry = {&in, lo, hi, true};
+    const Function& function = *in.function;
+    if (&function == sin_ || &function == cos_) {
+      const auto [sin, cos] = SinCos(u);
+      entry.value = &function == sin_ ? sin : cos;
+      entry.derivatives = {&function == sin_ ? cos : -sin, -entry.value};
+      return entry;
+    }
+    entry.value = function.range(u, in.constant);
+    entry.smooth = function.poles == Poles::kNone || !function.MayHavePole(u, entry.value);
+    if (entry.smooth) entry.derivatives = function.derivatives(u, entry.value, in.constant);
+    return entry;
+  }
+
+ private:
+  static constexpr int kBits = 7;
+  const Function* sin_ = &FunctionOf(Op::kSin);
+  const Function* cos_ = &FunctionOf(Op::kCos);
   std::array<Entry, 1 << kBits> entries_;
 };
 
@@ -172,14 +212,11 @@ class QuickFormsIn final : public QuickForms {
       value = Padded(w.hull.lo * (1 - below), w.hull.hi * (1 + above * (1 + above)),
                      2 * blur + kFewRoundings * w.hull.hi, 2 * w.hull.hi);
       derivatives = {value, value};
-    } else if (&function == sin_ || &function == cos_) {
-      const auto [sin, cos] = SinCos(u.range);
-      value = &function == sin_ ? sin : cos;
-      derivatives = {&function == sin_ ? cos : -sin, -value};
     } else {
-      value = function.range(u.range, in.constant);
-      if (function.poles != Poles::kNone && function.MayHavePole(u.range, value)) return false;
-      derivatives = function.derivatives(u.range, value, in.constant);
+      const RangeValues::Entry& known = range_values_.On(in, u.range);
+      if (!known.smooth) return false;
+      value = known.value;
+      derivatives = known.derivatives;
     }
     const MidRadius first(derivatives.first);
     MidRadius half_second(derivatives.second);
@@ -204,10 +241,9 @@ class QuickFormsIn final : public QuickForms {
 
   const QuickProgram& program_;
   const Function* exp_ = &FunctionOf(Op::kExp);
-  const Function* sin_ = &FunctionOf(Op::kSin);
-  const Function* cos_ = &FunctionOf(Op::kCos);
   std::vector<Form> forms_;
   CornerValues corner_values_;
+  RangeValues range_values_;
 };
 
 template <int kN>
