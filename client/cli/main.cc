@@ -127,7 +127,12 @@ class Session {
 
   absl::Status Estimate(const v1::BuildNetworkRequest& request) const {
     SN_ASSIGN_OR_RETURN(const auto estimate, client_.Estimate(request, call_));
-    return Print(arguments_.json ? ToJson(estimate) : Describe(estimate));
+    if (arguments_.json) return Print(ToJson(estimate));
+    const char* const doubt = request.method() == v1::METHOD_COMPACT
+                                  ? "with kinks, ridges or cones the size is not known in advance, "
+                                    "and may be many times smaller"
+                                  : "";
+    return Print(Describe(estimate) + Line("note", doubt));
   }
 
   absl::StatusOr<v1::Network> GetReady() const {
