@@ -1,5 +1,6 @@
 """Proven builds: beside Tasmanian, as they grow, on all cores, and against loading a stored one."""
 
+import math
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -9,37 +10,47 @@ from pathlib import Path
 
 from harness import Case, best_time, cell, geometric_mean, load_cases, print_table
 from library import Network
-from peers import SparseGrid, Target
+from peers import Interpn, SparseGrid, Target
 
-# The cases on which the mean is taken.
-HEADLINE = ("sinc", "franke-coarse", "franke-fine", "cone", "kink", "gauss-3d")
+LAYERED = {"method": "METHOD_LAYERED"}
+MANY_INPUTS = 3  # From here on, the layered method is run too.
 
 
-def build_seconds(case: Case, threads: int = 1, at_least: int = 3) -> float:
-    request = case.request()
+def build_seconds(case: Case, threads: int = 1, at_least: int = 3, **fields: str) -> float:
+    request = case.request(**fields)
     return best_time(lambda: Network.build(request, threads), at_least=at_least)
 
 
-def compare(title: str, cases: list[Case]) -> dict[str, float]:
-    ratios: dict[str, float] = {}
+def compare(title: str, cases: list[Case]) -> None:
+    ratios: dict[bool, list[float]] = {False: [], True: []}
 
     def row(case: Case) -> list[object]:
         network = Network.build(case.request())
+        many = case.inputs >= MANY_INPUTS
+        default = build_seconds(case, at_least=1 if many else 3)
+        layered = build_seconds(case, 1, 3, **LAYERED) if many else None
         peer = SparseGrid(Target(case, network))
-        settings, ours, theirs = peer.settings(), build_seconds(case), "no fit"
+        settings, theirs, ratio = peer.settings(), "no fit", None
         if settings is not None:
             error = peer.target.error(peer.fit(settings), peer.most_points) / case.tolerance
             seconds = best_time(lambda: peer.fit(settings), at_least=2)
             theirs = cell(1e3 * seconds) + (f" (misses: {cell(error)})" if error > 1 else "")
             if error <= 1:
-                ratios[case.name] = seconds / ours
-        counts = [network.simplex_count, case.max_simplices]
-        return [case.name, *counts, 1e3 * ours, theirs, ratios.get(case.name)]
+                ratio = seconds / min(default, layered or default)
+                ratios[many].append(ratio)
+        return [case.name, network.simplex_count, 1e3 * default, layered and 1e3 * layered, theirs, ratio]
 
-    header = ["Case", "Simplices", "Ceiling", "simplexnet, ms", "Tasmanian, ms", "Speed-up"]
+    header = ["Case", "Simplices", "Default, ms", "Layered, ms", "Tasmanian, ms", "Speed-up"]
     print_table(f"{title}, on one thread", header, map(row, cases))
-    print(f"\nGeometric mean where Tasmanian meets the tolerance: {geometric_mean([*ratios.values()]):.2f}x.")
-    return ratios
+    few, many = (geometric_mean(ratios[kind]) for kind in (False, True))
+    print(f"\nGeometric means: {few:.2f}x with 1 or 2 inputs, and {many:.2f}x with more.")
+
+
+def sizes(case: Case) -> list[object]:
+    network, layered = Network.build(case.request(), 0), Network.build(case.request(**LAYERED), 0)
+    grid = math.prod(Interpn(Target(case, network)).settings())
+    entries = network.table_bytes // (8 * case.outputs)
+    return [case.name, case.inputs, grid, network.vertex_count, entries, layered.vertex_count]
 
 
 def memory_bytes(field: str) -> int:
@@ -72,11 +83,14 @@ def load_seconds(case: Case) -> float:
 
 
 def main() -> None:
-    cases = load_cases("speed")
-    ratios = compare("Builds", cases)
-    met = [name for name in HEADLINE if name in ratios]
-    print(f"On {', '.join(met)}: {geometric_mean([ratios[name] for name in met]):.2f}x.")
-    compare("Builds of functions that were not tuned to", load_cases("untuned"))
+    cases, untuned = load_cases("speed"), load_cases("untuned")
+    compare("Builds", cases)
+    compare("Builds of functions that were not tuned to", untuned)
+    print_table(
+        "Points beside a uniform multilinear grid",
+        ["Case", "Inputs", "Grid", "Default: vertices", "Default: table entries", "Layered: vertices"],
+        (sizes(case) for case in cases + untuned if case.inputs >= MANY_INPUTS),
+    )
     header = ["Tolerance", "Simplices", "One thread, ms", "ns a simplex", "Peak bytes a simplex"]
     print_table(
         "Growth: Franke's function",
