@@ -34,7 +34,7 @@ def limit(case, values):
 def test_is_small_and_keeps_its_tolerance(cli, case):
     network = build(cli, case)
     assert int(network["simplex_count"]) <= case["ceiling"]
-    weights = Weights(cli.download(network["id"], "net.safetensors"))
+    weights = Weights(cli.download(network["id"], "net.safetensors", "--as-built"))
     assert weights.metadata["bound_basis"] == "proven"
     points, function = sample(case, weights)
     exact = function(points)

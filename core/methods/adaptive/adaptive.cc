@@ -1,11 +1,14 @@
 #include "core/methods/adaptive/adaptive.h"
 
+#include <algorithm>
 #include <cmath>
+#include <optional>
 
-#include "absl/strings/str_format.h"
+#include "core/methods/adaptive/advice.h"
 #include "core/methods/adaptive/attempt.h"
 #include "core/methods/adaptive/node_plan.h"
 #include "core/methods/adaptive/plan.h"
+#include "core/methods/adaptive/reshape.h"
 #include "core/methods/obstacles.h"
 #include "core/methods/refinement.h"
 #include "core/methods/rounding_room.h"
@@ -14,51 +17,39 @@
 namespace simplexnet {
 namespace {
 
-constexpr double kQuickToTry = 200'000;  // Simplices.
-constexpr double kForecastSpread = 3;    // A forecast is seldom this many times too high.
+// Up to this many simplices a build is tried, even if the forecast is against it.
+constexpr double kQuickToTry = 200'000;
+// Forecasts are least sure for small meshes. Below these sizes, an estimate and a piece of advice
+// come from a build, which takes about as long as the forecast did.
+constexpr double kQuickToCount = 4000, kQuickToAdvise = 30'000;
+constexpr double kForecastSpread = 3;  // A forecast is seldom off by this factor.
+constexpr double kRivalDoubt = 1.25;   // By which a rival's forecast is often too low.
+constexpr double kNearLimit = 1.1;  // A build is tried if it is forecast this far past the limit.
+constexpr double kAdviceMargin = 1.35;  // Room in an advised tolerance for a forecast's error.
 
-// By how much the tolerance must grow for the mesh to take about a third of the limit.
-double FittingFactor(Task task, double simplices, double most, const BuildOptions& options) {
-  const double aim = most / 3;
-  double factor = 1;
-  for (int step = 0; step < 12 && simplices > 1.2 * aim; ++step) {
-    // The count goes as tolerance^(-n/2) where the function is smooth.
-    const double growth = std::pow(simplices / aim, 2.0 / task.formula.inputs());
-    factor *= growth;
-    for (double& absolute : task.tolerance.absolute) absolute *= growth;
-    task.tolerance.relative *= growth;
-    const absl::StatusOr<Plan> plan = MakePlan(task, Budget(task), Care::kToEstimate, options);
-    simplices = plan.ok() ? plan->simplices : 0;
+double MostSimplices(const Task& task, const BuildOptions& options) {
+  return MostSimplices(task.formula.inputs(), task.formula.outputs(), options.limits);
+}
+
+struct Plans {
+  Plan usual;
+  std::optional<Plan> rival;  // On a table's nodes, or on another mesh than the user's.
+
+  // The usual forecast may miss a narrow peak, but then it falls far below the rival's root.
+  const Plan& likelier() const {
+    const bool missed =
+        rival && rival->retiling && kForecastSpread * usual.simplices < rival->roots();
+    return missed || (rival && rival->simplices < usual.simplices) ? *rival : usual;
   }
-  return factor;
-}
+};
 
-absl::Status RefuseSize(const Task& task, double simplices, const BuildOptions& options) {
-  const int n = task.formula.inputs(), m = task.formula.outputs();
-  const double factor =
-      FittingFactor(task, simplices, MostSimplices(n, m, options.limits), options);
-  const Tolerance& tolerance = task.tolerance;
-  return absl::ResourceExhaustedError(
-      absl::StrFormat("this tolerance needs about %.2g simplices, and %s; a tolerance %s would fit",
-                      simplices, CheckSize(simplices, n, m, options.limits).message(),
-                      tolerance.absolute.size() == 1 && tolerance.relative == 0
-                          ? absl::StrFormat("of about %.2g", tolerance.absolute[0] * factor)
-                          : absl::StrFormat("about %.2g times as large", factor)));
-}
-
-absl::StatusOr<ProvenMap> BuildFrom(const Task& task, const Plan& plan,
-                                    const BuildOptions& options) {
-  const double most = MostSimplices(task.formula.inputs(), task.formula.outputs(), options.limits);
-  if (plan.simplices > kQuickToTry) SN_RETURN_IF_ERROR(plan.outlook);
-  if (plan.simplices > std::max(1.1 * most, kQuickToTry))
-    return RefuseSize(task, plan.simplices, options);
-
-  return WithRoomForRounding([&](double reserve) -> absl::StatusOr<StarProof::Outcome> {
-    absl::StatusOr<StarProof::Outcome> attempt =
-        AttemptBuild(task, plan, Budget(task, reserve), options);
-    if (!absl::IsResourceExhausted(attempt.status()) || !options.Interrupted().ok()) return attempt;
-    return RefuseSize(task, std::max(plan.simplices, 1.1 * most + 1), options);
-  });
+absl::StatusOr<Plans> MakePlans(const Task& task, Care care, const BuildOptions& options) {
+  Plans plans;
+  SN_ASSIGN_OR_RETURN(plans.usual, MakePlan(task, Budget(task), care, options));
+  SN_ASSIGN_OR_RETURN(plans.rival, std::holds_alternative<Box>(task.domain)
+                                       ? PlanOnNodes(task, plans.usual, options)
+                                       : PlanReshaped(task, plans.usual, options));
+  return plans;
 }
 
 // ResourceExhausted, at once if the plan is hopeless, unless it takes at most `most` simplices.
@@ -71,20 +62,63 @@ absl::StatusOr<ProvenMap> BuildWithin(double most, const Task& task, const Plan&
       [&](double reserve) { return AttemptBuild(task, plan, Budget(task, reserve), options); });
 }
 
-// A mesh that ignores a table's nodes is the smaller one at a loose tolerance, and far the larger
-// at a tight one. No forecast tells which on rough data, so each is tried while it may win.
+// No forecast tells which of two roots gives the smaller mesh, so each is tried while it may win.
+absl::StatusOr<ProvenMap> BuildSmaller(const Task& task, const Plans& plans,
+                                       const BuildOptions& options) {
+  const auto build = [&](const Plan& plan, double most = HUGE_VAL) {
+    return BuildWithin(most, task, plan, options);
+  };
+  if (!plans.rival) return build(plans.usual);
+  absl::StatusOr<ProvenMap> usual = build(plans.usual, kRivalDoubt * plans.rival->simplices);
+  if (!usual.ok()) {
+    absl::StatusOr<ProvenMap> rival = build(*plans.rival);
+    if (!absl::IsInvalidArgument(rival.status()) || !plans.rival->retiling) return rival;
+    // New slivers have steep slopes across them, which may be too much for rounding.
+    SN_RETURN_IF_ERROR(Obstacles(task, options).SearchDomain());
+    return plans.usual.simplices > MostSimplices(task, options) ? rival : build(plans.usual);
+  }
+  const auto size = static_cast<double>(usual->map().mesh.simplex_count());
+  if (size <= plans.rival->roots()) return usual;
+  absl::StatusOr<ProvenMap> rival = build(*plans.rival, size);
+  SN_RETURN_IF_ERROR(options.Interrupted());
+  return rival.ok() ? std::move(rival) : std::move(usual);
+}
+
+// The size of a build whose forecast is at most `quick`. None if it is not that, or if it fails.
+std::optional<double> Count(double quick, const Task& task, const Plans& plans,
+                            const Interrupt& interrupt) {
+  if (plans.likelier().simplices > quick) return std::nullopt;
+  BuildOptions options = {.interrupt = interrupt};
+  options.limits.max_simplices = static_cast<int64_t>(kForecastSpread * kQuickToAdvise);
+  const absl::StatusOr<ProvenMap> built = BuildSmaller(task, plans, options);
+  if (built.ok()) return built->map().mesh.simplex_count();
+  return absl::IsResourceExhausted(built.status()) ? std::optional(HUGE_VAL) : std::nullopt;
+}
+
+// As RefuseSize asks for.
+double SureSize(const Task& task, BuildOptions options) {
+  options.on_progress = nullptr;
+  const absl::StatusOr<Plans> plans = MakePlans(task, Care::kToEstimate, options);
+  if (!plans.ok() || !plans->likelier().outlook.ok()) return HUGE_VAL;
+  const double most = MostSimplices(task, options);
+  const double forecast =
+      plans->likelier().simplices * std::pow(kAdviceMargin, task.formula.inputs() / 2.0);
+  const std::optional<double> count =
+      Count(std::min(kQuickToAdvise, kForecastSpread * most), task, *plans, options.interrupt);
+  return count == HUGE_VAL ? kForecastSpread * most : count.value_or(forecast);
+}
+
 absl::StatusOr<ProvenMap> PlanAndBuild(const Task& task, const BuildOptions& options) {
   options.Report({"planning"});
-  SN_ASSIGN_OR_RETURN(const Plan plan, MakePlan(task, Budget(task), Care::kToBuild, options));
-  SN_ASSIGN_OR_RETURN(const std::optional<Plan> on_nodes, PlanOnNodes(task, plan, options));
-  if (!on_nodes) return BuildFrom(task, plan, options);
-  absl::StatusOr<ProvenMap> usual = BuildWithin(on_nodes->simplices, task, plan, options);
-  if (!usual.ok()) return BuildFrom(task, *on_nodes, options);
-  const auto size = static_cast<double>(usual->map().mesh.simplex_count());
-  if (size <= Factorial(task.formula.inputs()) * CellCount(on_nodes->cells)) return usual;
-  absl::StatusOr<ProvenMap> aligned = BuildWithin(size, task, *on_nodes, options);
-  SN_RETURN_IF_ERROR(options.Interrupted());
-  return aligned.ok() ? std::move(aligned) : std::move(usual);
+  SN_ASSIGN_OR_RETURN(const Plans plans, MakePlans(task, Care::kToBuild, options));
+  const Plan& plan = plans.likelier();
+  if (plan.simplices > kQuickToTry) SN_RETURN_IF_ERROR(plan.outlook);
+  if (plan.simplices <= std::max(kNearLimit * MostSimplices(task, options), kQuickToTry)) {
+    absl::StatusOr<ProvenMap> built = BuildSmaller(task, plans, options);
+    if (!absl::IsResourceExhausted(built.status()) || !options.Interrupted().ok()) return built;
+  }
+  return RefuseSize(
+      task, plan.simplices, [&](const Task& looser) { return SureSize(looser, options); }, options);
 }
 
 // A pole or a jump also shows as a huge mesh or as a value that rounding blurs. Name the real
@@ -103,11 +137,14 @@ absl::StatusOr<ProvenMap> BuildAdaptive(const Task& task, const BuildOptions& op
 }
 
 absl::StatusOr<double> EstimateAdaptive(const Task& task, const BuildOptions& options) {
-  const absl::StatusOr<Plan> plan = MakePlan(task, Budget(task), Care::kToEstimate, options);
-  if (!plan.ok()) return RootCause(task, plan.status(), options);
-  if (!plan->outlook.ok()) SN_RETURN_IF_ERROR(Obstacles(task, options).SearchDomain());
-  SN_ASSIGN_OR_RETURN(const std::optional<Plan> on_nodes, PlanOnNodes(task, *plan, options));
-  return std::ceil(std::min(plan->simplices, on_nodes ? on_nodes->simplices : HUGE_VAL));
+  const absl::StatusOr<Plans> plans = MakePlans(task, Care::kToEstimate, options);
+  if (!plans.ok()) return RootCause(task, plans.status(), options);
+  const Plan& plan = plans->likelier();
+  if (!plan.outlook.ok()) SN_RETURN_IF_ERROR(Obstacles(task, options).SearchDomain());
+  const std::optional<double> count = Count(kQuickToCount, task, *plans, options.interrupt);
+  SN_RETURN_IF_ERROR(options.Interrupted());
+  return count == HUGE_VAL ? kForecastSpread * kQuickToAdvise
+                           : count.value_or(std::ceil(plan.simplices));
 }
 
 }  // namespace simplexnet

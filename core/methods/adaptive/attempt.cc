@@ -15,6 +15,20 @@ namespace {
 
 using Reading = SimplexCheck::Reading;
 
+// A thread takes simplices in runs of about this many nodes times inputs, a fraction of a
+// millisecond, and short enough for a batch to be shared evenly.
+constexpr size_t kWorkPerRun = 8192, kLongestRun = 128;
+// The bound by the Hessian pays if it decides this share of the simplices. If it did not in the
+// last batch, it is tried on one in kTrialShare.
+constexpr double kDecidedShare = 0.6;
+constexpr size_t kTrialShare = 16;
+// Per corner of a cube: more simplices than a formula that is defined leaves in doubt.
+constexpr int64_t kMostUndefined = 50'000;
+// Doubts are chased once so many simplices are judged, and each time that has grown by
+// kChaseGrowth. A chase gets kChasePerInput enclosures, which reach one point, and one in
+// kChaseShare of the work.
+constexpr int64_t kFirstChase = 2048, kChaseGrowth = 4, kChasePerInput = 200, kChaseShare = 32;
+
 class Attempt {
  public:
   Attempt(const Task& task, const Plan& plan, const Budget& budget, const BuildOptions& options)
@@ -24,7 +38,8 @@ class Attempt {
         options_(options),
         n_(task.formula.inputs()),
         m_(task.formula.outputs()),
-        grain_(std::clamp<size_t>(8192 / n_ / task.formula.tape().nodes.size(), 1, 128)),
+        grain_(std::clamp<size_t>(kWorkPerRun / n_ / task.formula.tape().nodes.size(), 1,
+                                  kLongestRun)),
         refinement_(plan.retiling ? Refinement(*plan.retiling, m_, plan.simplices, options)
                                   : Refinement(task.domain, plan.cells, m_, plan.simplices, options,
                                                plan.knots)),
@@ -49,7 +64,7 @@ class Attempt {
   Worker& worker(int thread) {
     if (!workers_[thread]) {
       workers_[thread] = std::make_unique<Worker>(
-          SimplexCheck(task_.formula, proof_, budget_, refinement_, plan_.simplices, options_),
+          SimplexCheck(task_.formula, proof_, budget_, refinement_, plan_, options_),
           Obstacles(task_, options_));
     }
     return *workers_[thread];
@@ -68,7 +83,7 @@ class Attempt {
 
   // False if the range on s is as narrow as it will get.
   bool AskToTighten(SimplexId s) {
-    if (tight_[s]) return false;
+    if (tight_[s] || !plan_.thorough) return false;
     tighten_at_[s] = refinement_.bisection().generation(s) + 1;
     return true;
   }
@@ -91,8 +106,7 @@ class Attempt {
     readings_.resize(batch.size());
     tight_.resize(refinement_.mesh().simplex_count());
     tighten_at_.resize(tight_.size());
-    // Where the bound by the Hessian seldom decides, it gets a trial on part of each batch.
-    const size_t tried = hessian_pays_ ? batch.size() : 1 + batch.size() / 16;
+    const size_t tried = hessian_pays_ ? batch.size() : 1 + batch.size() / kTrialShare;
     SN_RETURN_IF_ERROR(ParallelFor(batch.size(), grain_, options_, [&](int thread, size_t i) {
       const SimplexId s = batch[i];
       const bool tighten = tighten_at_[s] == refinement_.bisection().generation(s) + 1;
@@ -102,12 +116,13 @@ class Attempt {
       return split[i] == 0 ? absl::OkStatus() : CheckSplittable(thread, s);
     }));
     SN_RETURN_IF_ERROR(options_.Interrupted());  // An interrupted check fails its simplex.
-    hessian_pays_ = std::ranges::count(readings_, true, &Reading::by_hessian) > 0.6 * tried;
+    hessian_pays_ =
+        std::ranges::count(readings_, true, &Reading::by_hessian) > kDecidedShare * tried;
     return ChaseDoubts(batch);
   }
 
-  // Along a jump or a line of poles the mesh would double until it hit a limit. So each time the
-  // work has quadrupled, a share of it goes into following the doubts down, the worst first.
+  // Along a jump or a line of poles the mesh would double until it hit a limit. So a share of the
+  // work goes into following the doubts down, the worst first.
   absl::Status ChaseDoubts(std::span<const SimplexId> batch) {
     judged_ += batch.size();
     const auto worst = std::ranges::max_element(readings_, {}, &Reading::doubt);
@@ -117,12 +132,12 @@ class Attempt {
     // An argument that only touches its edge along a line is never proven, and never refuted.
     undefined_ +=
         std::ranges::count_if(readings_, [](Reading r) { return r.doubt > Doubt::kJump; });
-    if (worst->doubt > Doubt::kJump && undefined_ > (int64_t{50'000} << n_)) {
+    if (worst->doubt > Doubt::kJump && undefined_ > (kMostUndefined << n_)) {
       return obstacles.Explain(Places(batch[worst - readings_.begin()]));
     }
     if (judged_ < next_chase_) return absl::OkStatus();
-    next_chase_ = 4 * judged_;
-    int64_t budget = 200 * n_ + judged_ / 32;
+    next_chase_ = kChaseGrowth * judged_;
+    int64_t budget = kChasePerInput * n_ + judged_ / kChaseShare;
     for (size_t i = 0; i < batch.size() && budget > 0; ++i) {
       if (readings_[i].doubt != worst->doubt) continue;
       SN_RETURN_IF_ERROR(obstacles.Search(Places(batch[i]), budget));
@@ -143,7 +158,7 @@ class Attempt {
   std::vector<uint8_t> tight_;
   std::vector<uint16_t> tighten_at_;  // One more than a simplex's generation when it was asked.
   bool hessian_pays_ = true;
-  int64_t judged_ = 0, next_chase_ = 2048, undefined_ = 0;
+  int64_t judged_ = 0, next_chase_ = kFirstChase, undefined_ = 0;
 };
 
 }  // namespace

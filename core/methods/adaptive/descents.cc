@@ -12,7 +12,9 @@
 namespace simplexnet {
 namespace {
 
-constexpr int kLines = 512;
+// With more inputs, each line takes far longer.
+constexpr int kLines[kMaxDimension] = {512, 512, 512, 256, 128, 128};
+constexpr int kMostHalvings = 40;  // Of each axis. A line that goes deeper is at a pole or a jump.
 
 // The first simplices of a build, with their vertices in the order that bisection takes them.
 class Roots {
@@ -71,16 +73,17 @@ absl::StatusOr<Descents> Descend(const Task& task, const Plan& plan, const Budge
   const Roots roots(task.domain, plan);
   Obstacles obstacles(task, options);
   FormBound forms(task, plan.unit);
-  FormSearch search(task.formula, budget, options);
+  FormSearch search(task.formula, budget, plan.thorough, options);
+  const int lines = kLines[n - 1];
   Draws draws;
   Descents result;
   Interval depths = {HUGE_VAL, 0};
   std::vector<Interval> values(task.formula.outputs());
-  for (int line = 0; line < kLines; ++line) {
-    std::vector<Interval> vertices = roots.Draw((line + draws.Next()) / kLines, draws);
-    double leaves = roots.count() / kLines;
+  for (int line = 0; line < lines; ++line) {
+    std::vector<Interval> vertices = roots.Draw((line + draws.Next()) / lines, draws);
+    double leaves = roots.count() / lines;
     int depth = 0;
-    for (; depth < 40 * n && !search.Fits(forms, vertices); ++depth, leaves *= 2) {
+    for (; depth < kMostHalvings * n && !search.Fits(forms, vertices); ++depth, leaves *= 2) {
       SN_RETURN_IF_ERROR(options.Interrupted());
       const std::span<const Interval> midpoint = KeepHalf(vertices, n, depth, draws.Next() < 0.5);
       SN_RETURN_IF_ERROR(obstacles.Evaluate(midpoint, values));

@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace simplexnet {
+namespace {
+
+// Measured, so that a skipped generation seldom holds a simplex that would have fitted: the share
+// of the forms' width by which a part's load may be overrated, and the margin on top of that.
+constexpr double kVaguenessShare = 0.2, kSureLoad = 1.05;
+constexpr double kRestWeight =
+    4;  // Halving may leave the rest as it is, while edges shrink by this.
+
+}  // namespace
 
 Forecast::Forecast(const Budget& budget, int inputs)
     : budget_(budget),
@@ -35,11 +44,11 @@ int Forecast::Bisections(int tag) {
         for (const Interval edge : std::span(forms_[k].edges).first(EdgeCount(n_))) {
           widest = std::max(widest, edge.hi - edge.lo);
         }
-        return Interval{0, widest / 4 + 4 * (forms_[k].rest.hi - forms_[k].rest.lo)};
+        return Interval{0, widest / 4 + kRestWeight * (forms_[k].rest.hi - forms_[k].rest.lo)};
       },
       limits_);
-  const double trust = 1 - 0.2 * vagueness / Load(0);
-  hopeless_ = 1.05 / trust;
+  const double trust = 1 - kVaguenessShare * vagueness / Load(0);
+  hopeless_ = kSureLoad / trust;
   return trust > 0 ? Count(1, tag) : 1;
 }
 

@@ -7,13 +7,17 @@
 namespace simplexnet {
 namespace {
 
-// A simplex with a higher sampled load is bisected, since its star would seldom fit.
-constexpr double kHopeful = 0.85;
-// An enclosure with a higher load would take more pieces than a simplex may have.
-constexpr double kMostLoad = 30;
+// Above the first of these sampled loads, a star would seldom fit. Above the second, pieces cost
+// more time than they save.
+constexpr double kHopeful = 0.85, kPlainlyHopeful = 0.5;
+// An enclosure with a higher load would take more pieces than a simplex may have. It is this high
+// because terms that cancel, as in x / (c + x), tighten fast.
+constexpr double kMostLoad = 300;
 constexpr int kSplitsPerCorner = 8;  // Of a cube: 2^n pieces halve the size.
 // Enough to part a simplex of up to three dimensions among a few cells of a table.
 constexpr int kMostCuts = 256;
+// Below this load one bisection nearly always serves, so no forecast is made.
+constexpr double kFarOver = 1.5;
 constexpr double kTight = 0.1;  // The load by which a tight range may pass the true one.
 
 // Of rows of `width` intervals: the means of each pair of rows, and then of all.
@@ -35,11 +39,13 @@ void Midpoints(std::span<const Interval> rows, size_t width, std::vector<double>
 
 }  // namespace
 
-FormSearch::FormSearch(const Formula& formula, const Budget& budget, const BuildOptions& options)
+FormSearch::FormSearch(const Formula& formula, const Budget& budget, bool thorough,
+                       const BuildOptions& options)
     : budget_(budget),
       options_(options),
       n_(formula.inputs()),
       m_(formula.outputs()),
+      hopeful_(thorough ? kHopeful : kPlainlyHopeful),
       forecast_(budget, n_),
       sampler_(formula),
       seen_(m_),
@@ -73,7 +79,7 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag, bool tig
                                        absl::FunctionRef<bool(FormBound::Steer)> walk) {
   std::ranges::fill(seen_, Interval{0, 0});
   const std::span<const double> limits = bound.piece_limits();
-  const int most_splits = kSplitsPerCorner << (n_ + tighten);
+  const int most_splits = kSplitsPerCorner << n_;
   int splits_left = 0, cuts = 0;
   double goal = 1;
   Result result = {.bisections = 1};
@@ -85,17 +91,17 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag, bool tig
     const double load = budget_.Load(
         [&](int k) { return Hull(Hull(bound.ranges()[k], seen_[k]), piece.error[k]); }, limits);
     const double least = budget_.Load([&](int k) { return seen_[k]; }, limits);
-    if (piece.depth == 0 && result.doubt == Doubt::kNone && least > 1.5) {
+    if (piece.depth == 0 && result.doubt == Doubt::kNone && least > kFarOver) {
       forecast_.Read(piece.forms, limits);
       result.bisections = forecast_.Bisections(tag);
     }
     if (least > 1) return Step::kStop;
     if (piece.depth == 0) {
       result.tight = tighten || load - least <= kTight;
-      const bool wanted = load > 1 || (tighten && load - least > kTight);
+      const bool wanted = (load > 1 && least < hopeful_) || (tighten && load - least > kTight);
       if (wanted && load < kMostLoad && result.doubt == Doubt::kNone) {
         const double sampled = SampledLoad(piece);
-        if (sampled < kHopeful || tighten) splits_left = most_splits;
+        if (sampled < hopeful_ || tighten) splits_left = most_splits;
         if (tighten) goal = sampled + kTight;
       }
     }

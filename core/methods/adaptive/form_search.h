@@ -11,11 +11,16 @@
 
 namespace simplexnet {
 
+// In a mesh of fewer simplices, more work goes into saving one.
+inline constexpr double kSmallMesh = 1000;
+
 // Steers a FormBound. Where samples show that a simplex fits and only its enclosure is loose, it
 // subdivides the proof, which costs no more than a finer mesh would. One per thread.
 class FormSearch {
  public:
-  FormSearch(const Formula& formula, const Budget& budget, const BuildOptions& options);
+  // Unless `thorough`, only an enclosure that is plainly loose is subdivided.
+  FormSearch(const Formula& formula, const Budget& budget, bool thorough,
+             const BuildOptions& options);
 
   struct Result {
     int bisections = 0;  // That the simplex needs, at least.
@@ -43,6 +48,7 @@ class FormSearch {
   const Budget& budget_;
   const BuildOptions& options_;
   int n_, m_;
+  double hopeful_;  // A simplex with a higher sampled load is bisected.
   Forecast forecast_;
   Sampler sampler_;
   std::vector<Interval> seen_;

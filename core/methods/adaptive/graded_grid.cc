@@ -11,8 +11,9 @@
 namespace simplexnet {
 namespace {
 
-// The most by which the later rounds are expected to divide the size that the first ones promise.
-constexpr double kLaterGain = 1.7;
+// Fitting takes time, so it goes on only if the size is within these factors of the goal: before
+// the first rounds, and after them.
+constexpr double kFirstGain = 1.3, kLaterGain = 1.7;
 // An axis whose cells are all within this ratio is made even.
 constexpr double kNearlyEven = 1.25;
 
@@ -20,8 +21,9 @@ constexpr double kNearlyEven = 1.25;
 constexpr int kFirstRounds = 1, kLaterRounds = 12, kLastRounds = 3;
 // Rounds end early once no cell is divided by this much.
 constexpr double kSettled = 1.2, kSettledFinally = 1.05;
-constexpr int kMostSplits = 100;   // Of one slab: enough to reach the narrowest cell.
-constexpr int kLinesPerAxis = 10;  // For each of the other axes.
+constexpr int kMostSplits = 100;          // Of one slab: enough to reach the narrowest cell.
+constexpr int kLinesPerAxis = 10;         // For each of the other axes.
+constexpr size_t kSamplesPerPoll = 1024;  // Milliseconds of the longest formula.
 
 class Grader {
  public:
@@ -162,11 +164,10 @@ class Grader {
   }
 
   absl::Status Sample(std::span<const double> points, std::span<double> values) {
-    constexpr size_t kRun = 1024;
     const size_t count = points.size() / n_, m = values.size() / count;
-    for (size_t first = 0; first < count; first += kRun) {
+    for (size_t first = 0; first < count; first += kSamplesPerPoll) {
       SN_RETURN_IF_ERROR(options_.Interrupted());
-      const size_t rows = std::min(kRun, count - first);
+      const size_t rows = std::min(kSamplesPerPoll, count - first);
       sampler_.Sample(points.subspan(first * n_, rows * n_), values.subspan(first * m, rows * m));
     }
     return absl::OkStatus();
@@ -215,6 +216,9 @@ absl::StatusOr<std::optional<RootGrid>> ChooseGradedGrid(const Survey& survey, c
                                                          const Budget& budget,
                                                          const BuildOptions& options) {
   Grader grader(survey, even, task, budget, options);
+  // The first spacing takes no account of how a relative limit varies.
+  if (!budget.allowance().relative() && !(grader.SurveyedSize() < kFirstGain * most))
+    return std::nullopt;
   SN_RETURN_IF_ERROR(grader.Fit(kFirstRounds, false));
   SN_RETURN_IF_ERROR(grader.SplitOutliers());
   if (!(grader.SurveyedSize() < kLaterGain * most)) return std::nullopt;

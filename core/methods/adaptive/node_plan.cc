@@ -57,7 +57,7 @@ absl::StatusOr<std::optional<Plan>> PlanOnNodes(const Task& task, const Plan& us
       if (!nodes[a].empty())
         SetAxis(*box, a, as_fine ? AsFineAs(nodes[a], lattice, a) : nodes[a], plan);
     }
-    const double roots = Factorial(n) * CellCount(plan.cells);
+    const double roots = plan.roots();
     if (!CheckSize(roots, n, task.formula.outputs(), options.limits).ok() ||
         (best && (roots >= best->simplices || plan.cells == best->cells))) {
       break;

@@ -5,6 +5,7 @@
 #include "core/domain/chart.h"
 #include "core/enclosure/sampler.h"
 #include "core/methods/adaptive/descents.h"
+#include "core/methods/adaptive/form_search.h"
 #include "core/methods/adaptive/graded_grid.h"
 #include "core/methods/adaptive/root_grid.h"
 #include "core/methods/adaptive/survey.h"
@@ -20,12 +21,22 @@ constexpr double kLittleRefinement = 1.05;
 constexpr double kLeastGain = 1.4;
 // Below this, cells are so small that the bound by the Hessian is nearly as tight, and quicker.
 constexpr double kLeastRelativeForShares = 1e-4;
-constexpr size_t kSignSamples = 256;
+constexpr size_t kSignSamples = 256;  // A smaller part with another sign costs little.
+
+// A survey follows so many parts at first, with one input and with more.
+constexpr int kFirstBreadthOfLine = 16, kFirstBreadth = 64;
+// A large build can afford a wider one: a part for so many simplices an input, up to so many
+// entries of Hessians. It is worth repeating only if it is kWidening times as wide.
+constexpr double kSimplicesPerPart = 256, kMostEntries = 4096;
+constexpr int kWidening = 3;
+// Before a build, descents are worth their time from this size on, where a limit may be near.
+constexpr double kWorthDescents = 1e6;
+constexpr double kClosureCost = 1.1;  // The survey leaves out what conformity adds.
 
 absl::Status PlanBox(const Task& task, const Budget& budget, const BuildOptions& options,
                      Plan& plan) {
   const int n = task.formula.inputs();
-  for (int breadth = n == 1 ? 16 : 64;;) {
+  for (int breadth = n == 1 ? kFirstBreadthOfLine : kFirstBreadth;;) {
     SN_ASSIGN_OR_RETURN(const Survey survey, SurveyBox(task, budget, breadth, options));
     RootGrid grid = ChooseRootGrid(survey, task, budget, options.interrupt);
     SN_RETURN_IF_ERROR(options.Interrupted());
@@ -37,9 +48,10 @@ absl::Status PlanBox(const Task& task, const Budget& budget, const BuildOptions&
                                                         budget, options));
       if (graded) grid = *std::move(graded);
     }
-    // A large build can afford a wider survey.
-    const int wider = std::min(grid.simplices / (256 * n), 4096.0 / std::max(4, n * n));
-    if (wider < 3 * breadth || !survey.outlook.ok()) {
+    const int wider =
+        std::min(grid.simplices / (kSimplicesPerPart * n), kMostEntries / std::max(4, n * n));
+    if (wider < kWidening * breadth || !survey.outlook.ok()) {
+      plan.thorough = n > 2 || grid.simplices < kSmallMesh || grid.knots != Knots();
       plan.cells = std::move(grid.cells);
       plan.knots = std::move(grid.knots);
       plan.simplices = grid.simplices;
@@ -71,15 +83,23 @@ ErrorUnit ChooseUnit(const Task& task, const Budget& budget) {
 
 }  // namespace
 
+double Plan::roots() const {
+  return retiling ? static_cast<double>(retiling->mesh().simplex_count())
+                  : Factorial(static_cast<int>(cells.size())) * CellCount(cells);
+}
+
 absl::StatusOr<Plan> MakePlan(const Task& task, const Budget& budget, Care care,
                               const BuildOptions& options) {
   Plan plan = {.unit = ChooseUnit(task, budget)};
-  if (task.domain.index() == 0) SN_RETURN_IF_ERROR(PlanBox(task, budget, options, plan));
-  if (!plan.outlook.ok()) return plan;
-  if (task.domain.index() == 0 && care == Care::kToBuild && plan.simplices < 1e6) return plan;
+  const bool box = std::holds_alternative<Box>(task.domain);
+  if (box) {
+    SN_RETURN_IF_ERROR(PlanBox(task, budget, options, plan));
+    if (!plan.outlook.ok() || (care == Care::kToBuild && plan.simplices < kWorthDescents))
+      return plan;
+  }
   // The survey sees narrow peaks, and the descents see what the proof costs.
   SN_ASSIGN_OR_RETURN(const Descents descents, Descend(task, plan, budget, options));
-  plan.simplices = std::max(1.1 * plan.simplices, descents.simplices);
+  plan.simplices = std::max(kClosureCost * plan.simplices, descents.simplices);
   plan.outlook = descents.outlook;
   return plan;
 }

@@ -17,8 +17,13 @@ struct Plan {
   Knots knots;
   std::optional<Retiling> retiling;  // Of a user's mesh, if that is a better root.
   ErrorUnit unit = ErrorUnit::kAbsolute;
+  // Whether to spend time on the proof, to save simplices. In one or two dimensions it would double
+  // the time to save a fifth, unless a failure costs a root its chosen shape.
+  bool thorough = true;
   double simplices = 0;
   absl::Status outlook;  // An error if somewhere the tolerance looks out of float64's reach.
+
+  double roots() const;  // The simplices of the grid or of the retiling.
 };
 
 // A plan to build from takes a few percent of the build's time. One for an estimate looks closer.

@@ -10,9 +10,26 @@ namespace {
 
 using Cells = CellModel::Divisions;
 
-constexpr double kSplitCost = 0.05;  // Of a simplex that is judged and then split.
-constexpr double kLeastImprovement = 0.998;
-constexpr int kMostMoves = 16;  // With one factor.
+constexpr double kSplitCost = 0.05;          // Of a simplex that is judged and then split.
+constexpr double kLeastImprovement = 0.998;  // A smaller gain is the survey's noise.
+constexpr int kMostMoves = 16;               // With one factor.
+
+// The search starts where the error is this many times the limit, were it h^2 |f''| / 8.
+constexpr double kFirstLoad = 4;
+// A cell leaves room for six halvings, and an axis has no more cells than the limits allow in all.
+constexpr double kLeastResolutions = 64, kMostCells = 0x1p26;
+
+// Factors on an axis, from bold to fine: for the shape, for whole counts, and near a given grid.
+constexpr std::array kShapeSteps = {4.0, 1.6, 1.2}, kCountSteps = {2.0, 1.2, 1.04};
+constexpr std::array kAdjustingSteps = {1.1, 1.04};
+
+// Sizes of one shape, from `factor` times as fine on down. Bisection goes in steps, so the cost has
+// a minimum in each doubling: a new grid tries three of them, and a given one a little over one.
+struct Sizes {
+  double factor, step;
+  int count;
+};
+constexpr Sizes kWideSizes = {2, 1.11, 19}, kNearSizes = {1.3, 1.1, 10};
 
 Cells CellsOf(std::span<const uint32_t> counts) {
   Cells cells = {};
@@ -44,13 +61,12 @@ class GridSearch {
     Try(cells, -1, 1);
   }
 
-  // Tries `count` sizes of the present shape, from `factor` times as fine on down.
-  void Rescale(double factor, double step, int count) {
+  void Rescale(Sizes sizes) {
     const Cells shape = shape_;
-    for (int i = 0; i < count; ++i, factor /= step) Try(shape, -1, factor);
+    for (int i = 0; i < sizes.count; ++i, sizes.factor /= sizes.step) Try(shape, -1, sizes.factor);
   }
 
-  void Descend(std::initializer_list<double> factors) {
+  void Descend(std::span<const double> factors) {
     for (const double factor : factors) {
       bool moved = true;
       for (int round = 0; moved && round < kMostMoves; ++round) {
@@ -118,23 +134,24 @@ RootGrid ChooseRootGrid(const Survey& survey, const Task& task, const Budget& bu
   const int n = box.dimension();
   Cells first = {}, most = {};
   for (int a = 0; a < n; ++a) {
-    most[a] = std::clamp(std::floor((box.upper[a] - box.lower[a]) / Resolution(box, a) / 64), 1.0,
-                         0x1p26);
+    most[a] = std::clamp(
+        std::floor((box.upper[a] - box.lower[a]) / Resolution(box, a) / kLeastResolutions), 1.0,
+        kMostCells);
     for (const Probe& probe : survey.probes) {
       double row = 0;
       for (int b = 0; b < n; ++b)
         row += std::abs(probe.hessians[SymmetricIndex(std::min(a, b), std::max(a, b))]);
-      first[a] += probe.weight * std::sqrt(row / 32);
+      first[a] += probe.weight * std::sqrt(row / (8 * kFirstLoad));
     }
   }
   GridSearch search(
       survey.probes, budget, n, most, interrupt,
       task.cells.empty() && survey.diagonal_kinks ? std::vector<uint32_t>(n, 1) : task.cells);
   search.Start(first, false);
-  search.Descend({4, 1.6, 1.2});
+  search.Descend(kShapeSteps);
   search.Start(search.best(), true);
-  search.Rescale(2, 1.11, 19);
-  search.Descend({2, 1.2, 1.04});
+  search.Rescale(kWideSizes);
+  search.Descend(kCountSteps);
   return search.result();
 }
 
@@ -145,8 +162,8 @@ RootGrid AdjustRootGrid(std::span<const Probe> probes, const Budget& budget,
   limits.fill(most);
   GridSearch search(probes, budget, static_cast<int>(cells.size()), limits, interrupt);
   search.Start(CellsOf(cells), true);
-  search.Rescale(1.3, 1.1, 10);
-  search.Descend({1.1, 1.04});
+  search.Rescale(kNearSizes);
+  search.Descend(kAdjustingSteps);
   return search.result();
 }
 

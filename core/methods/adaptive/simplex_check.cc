@@ -7,21 +7,25 @@
 namespace simplexnet {
 namespace {
 
-// In a mesh of fewer simplices, more work goes into saving one.
-constexpr double kSmallMesh = 1000;
+// The load by which a final bound may pass the truth. It costs about that share of the simplices.
+constexpr double kLooseness = 0.12, kSmallMeshLooseness = 0.05;
+// A narrow enclosure's middle is seldom further from the truth than its radius over this.
+constexpr double kOverestimate = 3;
+// A smaller cube is not tried if it would still be loose by this multiple of the looseness.
+constexpr double kHopelessExcess = 1.5;
 
 }  // namespace
 
 SimplexCheck::SimplexCheck(const Formula& formula, StarProof& proof, const Budget& budget,
-                           const Refinement& refinement, double expected_simplices,
+                           const Refinement& refinement, const Plan& plan,
                            const BuildOptions& options)
     : budget_(budget),
       refinement_(refinement),
       n_(refinement.mesh().dimension),
       m_(budget.allowance().outputs()),
-      looseness_(expected_simplices < kSmallMesh ? 0.05 : 0.12),
+      looseness_(plan.simplices < kSmallMesh ? kSmallMeshLooseness : kLooseness),
       cells_(proof),
-      search_(formula, budget, options) {}
+      search_(formula, budget, plan.thorough, options) {}
 
 SimplexCheck::Reading SimplexCheck::Measure(SimplexId s, bool try_hessian, bool tighten) {
   const Fit fit = try_hessian && !tighten ? ByHessian(s) : Fit::kUnknown;
@@ -39,8 +43,7 @@ SimplexCheck::Outlook SimplexCheck::OutlookOf(const HessianBound& bound) const {
     Interval least = {0, 0}, likely = {0, 0}, most = {0, 0};
     for (int e = k * edges; e < (k + 1) * edges; ++e) {
       const double middle = bound.middles()[e], radius = bound.radii()[e];
-      // A narrow enclosure's middle is far closer to the truth than its ends are.
-      const double doubt = 2 * radius < std::abs(middle) ? radius / 3 : radius;
+      const double doubt = 2 * radius < std::abs(middle) ? radius / kOverestimate : radius;
       least = Hull(least, {middle + doubt, middle - doubt});
       likely = Hull(likely, {middle, middle});
       most = Hull(most, {middle - radius, middle + radius});
@@ -70,7 +73,7 @@ SimplexCheck::Fit SimplexCheck::ByHessian(SimplexId s) {
     if (excess <= looseness_) return likely > 1 ? Fit::kNo : Fit::kUnknown;
     if (coarser <= 1 || !std::isfinite(excess)) return Fit::kUnknown;
     for (; coarser > 1 && excess > looseness_; --coarser) excess /= 2;
-    if (excess > 1.5 * looseness_) return Fit::kUnknown;
+    if (excess > kHopelessExcess * looseness_) return Fit::kUnknown;
   }
   const std::span<const Interval> ranges = cells_.EnterByHessian();
   return budget_.Load([&](int k) { return ranges[k]; }, bound->least_limits()) > 1 ? Fit::kNo

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/methods/adaptive/form_search.h"
+#include "core/methods/adaptive/plan.h"
 #include "core/methods/budget.h"
 #include "core/methods/refinement.h"
 #include "core/options.h"
@@ -13,8 +14,7 @@ namespace simplexnet {
 class SimplexCheck {
  public:
   SimplexCheck(const Formula& formula, StarProof& proof, const Budget& budget,
-               const Refinement& refinement, double expected_simplices,
-               const BuildOptions& options);
+               const Refinement& refinement, const Plan& plan, const BuildOptions& options);
 
   struct Reading {
     uint8_t bisections = 0;   // That s needs, at least.

@@ -16,6 +16,15 @@ namespace {
 constexpr double kLimitRatio = 8;             // Beyond this, one probe cannot stand for a part.
 constexpr double kDifferenceNoise = 0x1p-46;  // A smaller share of the value may be rounding.
 constexpr double kGrading = 3;                // Simplices around a kink, for each one on it.
+constexpr double kFinestSide = 4;  // In resolutions: the differences need room for a midpoint.
+
+// Loads along a part's diagonal. Below kFewPieces a part adds too little for its curvature to
+// matter. Above it, the curvature is uncertain if the enclosure's width is kVagueShare of its size.
+constexpr double kFewPieces = 8, kVagueShare = 0.7;
+// Simplices seldom fit where the curvature says this much, so lower loads are not worth the test:
+// for a ripple, and for a kink on a diagonal.
+constexpr double kRippleLoad = 64, kDiagonalLoad = 16;
+constexpr double kKinkLoad = 2;  // A kink with a higher one is followed further.
 
 using Corner = std::array<double, kMaxDimension>;  // The lower corner of a part, in the unit cube.
 
@@ -30,7 +39,7 @@ class Surveyor {
         entries_(EdgeCount(n_)),
         orders_(AxisOrders(n_)),
         forms_(task.formula, budget.allowance()),
-        search_(task.formula, budget, options),
+        search_(task.formula, budget, /*thorough=*/false, options),
         obstacles_(task, options),
         place_(n_),
         values_(m_),
@@ -43,14 +52,15 @@ class Surveyor {
     const auto magnitude = [](Interval h) { return h.magnitude(); };
     bool finest = false;
     for (int a = 0; a < n_; ++a)
-      finest |= side * Extent(a) < 4 * Resolution(lattice_.box, a, corner[a] + side);
+      finest |= side * Extent(a) < kFinestSide * Resolution(lattice_.box, a, corner[a] + side);
     if (Enclose(corner, side)) {
       const double most = Load(side, magnitude);
       const double spread = Load(side, [](Interval h) { return h.hi - h.lo; });
-      const bool uncertain = (spread > 8 && spread > 0.7 * most) || (most > 8 && LimitVaries());
+      const bool uncertain = (spread > kFewPieces && spread > kVagueShare * most) ||
+                             (most > kFewPieces && LimitVaries());
       if (uncertain && !finest) {
         // A ripple that is lower than the tolerance costs nothing, however sharply it bends.
-        if (most < 64 || !SimplicesFit(corner, side)) return most;
+        if (most < kRippleLoad || !SimplicesFit(corner, side)) return most;
         SN_RETURN_IF_ERROR(Difference(corner, side));
         AddProbe(corner, side, {}, weight, survey);
         return 0;
@@ -60,12 +70,12 @@ class Surveyor {
     SN_RETURN_IF_ERROR(Difference(corner, side));
     if (survey.outlook.ok()) survey.outlook = obstacles_.CheckPrecision(place_, values_);
     const double load = Load(side, magnitude);
-    if (n_ > 1 && load > 16 && SimplicesFit(corner, side)) {
+    if (n_ > 1 && load > kDiagonalLoad && SimplicesFit(corner, side)) {
       survey.diagonal_kinks = true;
       ProbePoint(corner, side, weight, survey);
       return 0;
     }
-    if (load > 2) {
+    if (load > kKinkLoad) {
       if (!finest) return load;
       if (survey.outlook.ok()) survey.outlook = obstacles_.TooSteep(place_);
     }

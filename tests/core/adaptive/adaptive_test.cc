@@ -160,15 +160,17 @@ TEST(AdaptiveTest, ALimitDecidesOnlyWhetherANetworkIsBuilt) {
               HasSubstr("--max-build-memory"));
 }
 
-TEST(AdaptiveTest, TheSuggestedToleranceFits) {
+TEST(AdaptiveTest, TheSuggestedToleranceFitsAndHalfOfItDoesNot) {
   for (Problem problem :
        {OnBox("sin(x*y)", 2, 0, 3, 1e-9), OnBox("abs(x-0.6*y-0.1)", 2, 0, 1, 1e-9),
-        OnBox("exp(x*y-z)", 3, 0, 1, 1e-9)}) {
+        OnBox("exp(x*y-z)", 3, 0, 1, 1e-9), OnBox("sin(1e9*x)", 1, 0, 1, 1e-3)}) {
     const BuildOptions options = {.limits = {.max_simplices = 20'000}};
     const std::string message = Refusal(problem, options), lead = "a tolerance of about ";
     ASSERT_THAT(message, HasSubstr(lead));
     problem.tolerance.absolute = {std::stod(message.substr(message.find(lead) + lead.size()))};
     EXPECT_EQ(Refusal(problem, options), "OK") << message;
+    problem.tolerance.absolute[0] /= 2;
+    EXPECT_THAT(Refusal(problem, options), HasSubstr("--max-simplices")) << message;
   }
 }
 

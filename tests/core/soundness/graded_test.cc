@@ -1,5 +1,9 @@
 // Functions that need long, thin simplices in some places only.
 
+#include <algorithm>
+#include <cmath>
+
+#include "core/mesh/lattice.h"
 #include "core/network/bricks.h"
 #include "tests/core/soundness/trial.h"
 #include "tests/support/random.h"
@@ -65,6 +69,46 @@ TEST(GradedGrids, KeepTheirBoundInLayersAndAtRoots) {
   }
   EXPECT_GE(tally.graded, 10);
   EXPECT_GE(tally.tight, 6);
+}
+
+// Strips of two triangles or of six tetrahedra, along an axis or slanted. Their own bisection would
+// need far more than the limit.
+TEST(ThinMeshes, AreReshapedAndKeepTheirBound) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    Random random(seed);
+    const int n = seed % 4 == 3 ? 3 : 2;
+    const double length = random.Uniform(20, 60), width = random.Pick({1e-2, 1e-4, 1e-6});
+    const double slant = seed % 2 == 0 ? random.Uniform(0.1, 1) : 0;
+    Complex strip = KuhnGrid(std::vector<uint32_t>(n, 1));
+    for (size_t i = 0; i < strip.vertices.size(); i += n) {
+      strip.vertices[i] *= length;
+      for (int a = 1; a < n; ++a)
+        strip.vertices[i + a] = width * strip.vertices[i + a] + slant * strip.vertices[i];
+    }
+    const double tolerance = n == 3 ? 0.02 : 0.005;
+    Problem problem = {.formula = "sin(x)*cos(y/4)+y",
+                       .variables = {"x", "y", "z"},
+                       .domain = Triangulation{strip},
+                       .tolerance = {{tolerance}}};
+    problem.variables.resize(n);
+    const absl::StatusOr<Network> network = Build(problem, {.limits = {.max_simplices = 4000}});
+    ASSERT_TRUE(network.ok()) << seed << ": " << network.status();
+    std::vector<double> points, values(20'000);
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double x = random.Uniform(0, length);
+      points.push_back(x);
+      for (int a = 1; a < n; ++a)
+        points.push_back(slant * x + width * std::clamp(random.Uniform(-0.2, 1.2), 0.0, 1.0));
+    }
+    ASSERT_TRUE(network->Evaluate(points, values).ok()) << seed;
+    long double largest = 0;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const long double x = points[i * n], y = points[i * n + 1];
+      largest = std::max(largest, std::abs(std::sin(x) * std::cos(y / 4) + y - values[i]));
+    }
+    EXPECT_LE(largest, network->certificate.error_bounds[0]) << seed;
+    EXPECT_GT(largest, tolerance / 4) << seed;
+  }
 }
 
 }  // namespace
