@@ -137,7 +137,10 @@ bool RoundingEdge::IsRounding(const Run& run, int slot, Interval domain, int ver
   if (slack == 0 || (constant && slack <= kLargestConstantSlack)) return true;
   const int n = program_.inputs;
   std::vector<Interval> moved(n);
-  for (const double step : kSteps) {
+  // Depth far away cannot vouch for a large slack: the argument may be flat here and steep there.
+  const std::span<const double> steps =
+      slack > kLargestConstantSlack ? std::span(&kLargestMove, 1) : std::span<const double>(kSteps);
+  for (const double step : steps) {
     double depth = slack * (step / kLargestMove);
     if (slack <= kSmallSlack) depth = std::min(depth, slack / kSmallSlackPerDepth);
     for (int corner = 0; corner < 1 << std::min(n, kMaxDimension); ++corner) {

@@ -41,6 +41,12 @@ class Tangents {
   bool Unary(int out, const Instruction& in, Interval value) {
     const Interval u = ranges_[in.a], domain = in.function->domain;
     const Interval inside = Clamp(u, domain);
+    // A branch may have a pole at its open end, and then it does not meet the other.
+    if (in.function->MayHavePole(inside, value)) {
+      analytic_ = false;
+      FromRange(out, value);
+      return true;
+    }
     const auto [first, second] = in.function->derivatives(inside, value, in.constant);
     // A monotone argument reaches the edge of the domain only at an end of the box.
     analytic_ &= domain == Interval::Whole() ? second.finite()

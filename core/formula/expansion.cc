@@ -92,16 +92,29 @@ std::optional<int> Expansion::ByRule(int node) {
 
 std::optional<int> Expansion::OfPower(int node, int base, int exponent) {
   Algebra& m = algebra_;
-  if (const std::optional<int> n = m.Whole(exponent)) {
-    if (*n == 0 || *n == 1) return Slope(m.Power(base, *n));
-    const int left = m.Power(base, *n < 0 ? 0 : *n / 2);
-    const int right = m.Power(base, *n < 0 ? -*n : *n - *n / 2);
-    return Slope(graph_.Apply(*n < 0 ? Op::kDivide : Op::kMultiply, left, right));
+  // An equal node has the same slope only if it has the same At. It may not, if one of its parts is
+  // w, or has lost w by cancelling.
+  bool same = true;
+  const auto check = [&](int made, Op op, int a, int b) {
+    const int a0 = At(a), b0 = b < 0 ? -1 : At(b);
+    const int expected = m.Apply(op, a0, b0);
+    same &= m.Is(m.Subtract(At(made), expected), 0);
+    return made;
+  };
+  const auto make = [&](Op op, int a, int b = -1) { return check(m.Apply(op, a, b), op, a, b); };
+  const auto slope = [&](int equal) { return same ? Slope(equal) : std::nullopt; };
+  const auto power = [&](int n) { return make(Op::kPow, base, m.Number(n)); };
+  const bool fixed = At(exponent) == exponent;
+  if (const std::optional<int> n = m.Whole(exponent); n && fixed) {
+    if (*n == 0 || *n == 1) return slope(power(*n));
+    const int left = power(*n < 0 ? 0 : *n / 2), right = power(*n < 0 ? -*n : *n - *n / 2);
+    const Op op = *n < 0 ? Op::kDivide : Op::kMultiply;
+    return slope(check(graph_.Apply(op, left, right), op, left, right));
   }
-  if (m.Rational(exponent) == mpq_class(1, 2)) return Slope(m.Apply(Op::kSqrt, base));
+  if (fixed && m.Rational(exponent) == mpq_class(1, 2)) return slope(make(Op::kSqrt, base));
   if (Vanishes(base)) return std::nullopt;
   const std::optional<int> near =
-      Slope(m.Apply(Op::kExp, m.Multiply(exponent, m.Apply(Op::kLog, base))));
+      slope(make(Op::kExp, make(Op::kMultiply, exponent, make(Op::kLog, base))));
   if (!near || positive_(base)) return near;
   // The logarithm fails where the base is 0, which is away from z = 0.
   const int far = m.Divide(m.Subtract(node, At(node)), z_);

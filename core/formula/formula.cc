@@ -49,9 +49,13 @@ int LowerTerm(Algebra& algebra, const Syntax::Term& term, std::span<const int> a
     case Kind::kDivide:
       return graph.Apply(Op::kDivide, a[0], a[1]);
     case Kind::kPower:
-      // A negative base needs to know that an exponent such as 0.2*10 is whole.
-      if (graph.IsConstant(a[1]) && graph[a[1]].arguments[0] >= 0 && algebra.Whole(a[1]))
+      // A negative base needs to know that an exponent such as 0.2*10 is whole. It is defined if
+      // all its parts are rational.
+      if (graph.IsConstant(a[1]) && graph[a[1]].arguments[0] >= 0 && algebra.Whole(a[1]) &&
+          std::ranges::all_of(graph.Sources(a.subspan(1, 1)),
+                              [&](int part) { return algebra.Rational(part).has_value(); })) {
         return graph.Apply(Op::kPow, a[0], algebra.Simplify(a[1]));
+      }
       return graph.Apply(Op::kPow, a[0], a[1]);
     case Kind::kCall:
       if (term.function->lower) return term.function->lower(graph, a);

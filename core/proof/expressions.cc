@@ -17,6 +17,8 @@ namespace {
 // A search for one node's range looks at no more nodes under it, so that a long formula takes time
 // in proportion to its length.
 constexpr int kMostSearchedNodes = 128;
+// A value that is larger than this many times its width has lost digits.
+constexpr double kMostSizePerWidth = 0x1p16;
 
 std::tuple<Op, int, int> KeyOf(Op op, int a, int b) {
   const bool commutes = op == Op::kAdd || op == Op::kMultiply || op == Op::kMax;
@@ -128,7 +130,7 @@ int Expressions::Append(const Node& node) {
 
   Interval range = RangeFromArguments(index);
   // Most linear nodes are partial sums, whose range nobody needs.
-  if (!facts.linear) range = Intersect(range, Search(index, /*to_inputs=*/false));
+  if (!facts.linear) range = Intersect(range, Search(index, /*to_inputs=*/false, range.finite()));
   // These may give a limit to what is only bounded, as in x*(y/(x + y)).
   const bool may_mend = node.op == Op::kIfLess || node.op == Op::kIfLessEqual ||
                         (node.op == Op::kMultiply && !facts.linear);
@@ -143,7 +145,7 @@ int Expressions::Append(const Node& node) {
     range = SearchOn(index, inputs, /*subdivide=*/true).value_or(range);
   // Only near the inputs does it show that an argument passes an edge by rounding alone.
   if (!range.finite() && std::ranges::all_of(arguments, [&](int at) { return IsBounded(at); })) {
-    range = Search(index, /*to_inputs=*/true);
+    range = Search(index, /*to_inputs=*/true, /*defined=*/false);
   }
   if (range.finite()) facts_[index].range = range;
   return index;
@@ -152,7 +154,8 @@ int Expressions::Append(const Node& node) {
 Interval Expressions::Range(int node) {
   if (!IsLinear(node) || !IsBounded(node)) return RoughRange(node);
   if (!facts_[node].searched) {
-    facts_[node].tight = Intersect(RoughRange(node), Search(node, /*to_inputs=*/false));
+    facts_[node].tight =
+        Intersect(RoughRange(node), Search(node, /*to_inputs=*/false, /*defined=*/true));
     facts_[node].searched = true;
   }
   return facts_[node].tight;
@@ -191,9 +194,14 @@ std::optional<Interval> Expressions::SearchOn(int node, std::span<const int> var
 }
 
 // Takes account of the inputs that the node's arguments share.
-Interval Expressions::Search(int node, bool to_inputs) {
+Interval Expressions::Search(int node, bool to_inputs, bool defined) {
+  // At the edge of a function's domain, an enclosure excuses the rounding of any of its variables.
+  const auto lost_digits = [&](int at) {
+    return at >= inputs_ && Range(at).magnitude() > kMostSizePerWidth * Range(at).width();
+  };
   Interval range = Interval::Whole();
   for (const std::vector<int>& variables : Frontiers(node, to_inputs)) {
+    if (!defined && std::ranges::any_of(variables, lost_digits)) continue;
     range = Intersect(range, SearchOn(node, variables, /*subdivide=*/true).value_or(range));
   }
   if (range.finite() && range.lo < 0 && IsLinear(node) && IsSumOfSquares(node)) range.lo = 0;

@@ -73,7 +73,7 @@ class Expressions {
 
   int Append(const Node& node);
   Interval RangeFromArguments(int node);
-  Interval Search(int node, bool to_inputs);
+  Interval Search(int node, bool to_inputs, bool defined);
   Interval EdgesPassed(int index) const;
   std::optional<Interval> SearchOn(int node, std::span<const int> variables, bool subdivide);
   std::vector<int> InputsOf(int node) const;

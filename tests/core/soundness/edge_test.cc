@@ -33,6 +33,7 @@ TEST(Edges, AWideEnclosureExcusesNothing) {
       {"x+sqrt(sin(1e15*x)-2)", 1, 2},
       {"acos(3+cos(1e15*x))", 1, 2},
       {"sqrt(x+1e16-1e16-5)", 0, 1},
+      {"x+1e-3*min(1,sqrt(x+1e16-1e16-0.5+1e30*max(x-0.101,0)))", 0.1, 0.4},
       {"sqrt(x^0.001-0.99)", 0, 1},
       {"sqrt(x^0.001-0.4)", 0, 1, 2},
       {"sqrt(sin(1e15*x)-0.5)", 1, 2, 5},
@@ -56,6 +57,14 @@ TEST(Edges, AWideEnclosureExcusesNothing) {
           << Command(c.problem(method));
     }
   }
+}
+
+TEST(Edges, DigitsThatALongSumHasLostExcuseNothing) {
+  const Problem problem = {.formula = "sqrt(abs(a+b+c+d+f+g+h+1e15)-1e15-0.5)",
+                           .variables = {"a", "b", "c", "d", "f", "g", "h"},
+                           .domain = Box{std::vector(7, 0.0), std::vector(7, 1.0)},
+                           .tolerance = {{1}}};
+  EXPECT_FALSE(StatusOf(problem).ok());
 }
 
 TEST(Edges, TheRoundingOfLiteralsAndEndsIsExcused) {

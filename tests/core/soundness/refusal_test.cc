@@ -37,6 +37,9 @@ constexpr const char* kFlaws[] = {
     "root(t^2 - $0^2 + 1e-12, t, 0, 2)",
     "root(t*(t^2 + $0^2 - 1e-12), t, -1, 1)",
     "root(if(t < 0, t, t + 1e-9) - $0, t, -2, 2)",
+    "root(t + 0.7 + $0/9 + if(t > 0, (-t)^-1 - t^-1, 0), t, -2, 3)",
+    "$0^(2 + 0*(1/0))",
+    "$0^(sqrt(-1)/sqrt(-1))",
     // These are undefined on a sliver.
     "s = max($0^2 - 1e-12, 0); s/s",
     "s = max($0^2 - 1e-12, 0); s*sin(1/s)",
@@ -62,6 +65,27 @@ TEST(Refusals, AHiddenFlawIsNeverBuilt) {
       problem.method = Method::kLayered;
       EXPECT_FALSE(Build(problem, options).ok()) << Command(problem);
       EXPECT_THAT(std::string(status.message()), testing::Not(testing::StartsWith("formula,")));
+    }
+  }
+}
+
+// Each power holds the term at whose value the divisor vanishes.
+TEST(Refusals, ALimitOfPowersIsRightOrRefused) {
+  const Expression x = Expression::Variable(0, "x"), y = Expression::Variable(1, "y");
+  const auto power = [](const Expression& a, const Expression& b) {
+    return Expression::Call("^", {a, b});
+  };
+  const Expression log = Expression::Call("log", {4 * x + 1}), root = Expression::Call("sqrt", {x});
+  for (const Expression& f : {(power(4 * x + 1, log) - (4 * x + 1)) / (log - 1),
+                              (power(4 * x + 1, 1 / log) - (4 * x + 1)) / (1 / log - 1),
+                              (power(x, 0.5) - power(power(y, 2), 0.5)) / (root - y)}) {
+    const RandomFormula function = {.variables = {"x", "y"},
+                                    .box = {{0.25, -0.002}, {0.9, 1}},
+                                    .outputs = {f},
+                                    .tolerances = {1e-3}};
+    const Problem problem = ProblemOf(function);
+    if (const auto network = Build(problem, {.limits = {.max_simplices = 20'000}}); network.ok()) {
+      ExpectSound(problem, *network, function, 1);
     }
   }
 }
