@@ -16,6 +16,8 @@ namespace {
 
 // Moved values round a little differently.
 constexpr double kRetreatMargin = 1.0625;
+// A network may stand in for one with up to this many times its tolerance.
+constexpr double kMostRetreat = 1000;
 // A tolerance that is smaller by this share takes a few percent more simplices.
 constexpr double kLittleRoom = 1.0 / 32;
 // A lattice coordinate that is read back from a vertex is trusted to this many bits.
@@ -89,6 +91,8 @@ ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds)
   if (tolerance.relative > 0) {
     use.total = std::min(use.total, use.rounding <= kNegligibleShare ? 1 : 1 + use.rounding);
   }
+  // Without a Retreat the file may cross the function, however large a tolerance it is held to.
+  if (tolerance.side != Side::kBoth && use.rounding > kNegligibleShare) use.total = kUnbounded;
   return use;
 }
 
@@ -96,15 +100,14 @@ bool FloatWillDo(const Network& network, const ForwardBounds& bounds, bool as_bu
   const ToleranceUse use = UseOfTolerance(network, bounds);
   if (use.total == 0) return false;  // With no tolerance, no rounding is known to be small.
   if (!as_built && !network.problem.sampled && use.rounding <= kLittleRoom) return true;
-  return use.total <= 1 &&
-         (network.problem.tolerance.side == Side::kBoth || use.rounding <= kNegligibleShare);
+  return use.total <= 1;
 }
 
 bool Retreat::IsNeeded(const Network& network, const ForwardBounds& bounds) {
   const Tolerance& tolerance = network.problem.tolerance;
   if (tolerance.side == Side::kBoth) return false;
   const double share = RoundingShare(tolerance, bounds);
-  return share > kNegligibleShare && share < 1;  // From 1 on, no file meets the tolerance.
+  return share > kNegligibleShare && share < kMostRetreat;
 }
 
 // Each output's bias moves by a little more than the bound on its rounding.
@@ -127,7 +130,7 @@ absl::StatusOr<Retreat> Retreat::OfLayered(const Network& network, const Forward
   moved->certificate = network.certificate.OfMovedValues(from, to, m);
   SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
   retreat.costs_ = LargestNorm(tolerance, SharesOfLeastTolerance(measured, moves));
-  retreat.network_ = std::move(moved);
+  retreat.Take(std::move(moved));
   return retreat;
 }
 
@@ -160,16 +163,28 @@ absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBou
   retreat.costs_ = LargestNorm(tolerance, SharesMoved(network, values, interrupt));
   SN_ASSIGN_OR_RETURN(moved->units[0].evaluator,
                       WithValues(network.evaluator(), std::move(values), interrupt));
-  retreat.network_ = std::move(moved);
+  retreat.Take(std::move(moved));
   return retreat;
 }
 
+// The file states the tolerance that the moved network keeps.
+void Retreat::Take(std::shared_ptr<Network> moved) {
+  Tolerance& stated = moved->problem.tolerance;
+  tolerance_ = stated;
+  loosened_ = kShareOutward * (1 + costs_);
+  for (double& absolute : stated.absolute) absolute *= loosened_;
+  stated.relative *= loosened_;
+  network_ = std::move(moved);
+}
+
 ToleranceUse Retreat::UseOfTolerance(const ForwardBounds& bounds) const {
-  const Tolerance& tolerance = network_->problem.tolerance;
+  const Tolerance& tolerance = tolerance_;
+  // Relative rounding is in shares of the stated tolerance.
+  const double share =
+      RoundingShare(tolerance, bounds) * (tolerance.relative > 0 ? kShareOutward * loosened_ : 1);
   // The moved values overstate |N|, and so the tolerance, by at most this share.
   const double overstated = tolerance.relative * costs_;
-  const double rounding =
-      overstated < 1 ? RoundingShare(tolerance, bounds) / (1 - overstated) : kUnbounded;
+  const double rounding = overstated < 1 ? share / (1 - overstated) : kUnbounded;
   ToleranceUse use{kUnbounded, costs_ + rounding};
   if (network_->wiring ? std::ranges::equal(bounds.rounding, covered_, std::less_equal())
                        : rounding <= covers_) {

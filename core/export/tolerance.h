@@ -38,8 +38,11 @@ class Retreat {
  private:
   static absl::StatusOr<Retreat> OfLayered(const Network& network, const ForwardBounds& bounds,
                                            const Interrupt& interrupt);
+  void Take(std::shared_ptr<Network> moved);
 
   std::shared_ptr<const Network> network_;
+  Tolerance tolerance_;  // That of the network before the move.
+  double loosened_ = 1;  // The factor on it in network().
   // In shares of the tolerance: the rounding that the move covers, and what it adds to the error.
   double covers_ = 0, costs_ = 0;
   // For a layered network, in place of the first: the rounding bounds that the move covers.

@@ -72,6 +72,23 @@ def test_a_float_header_keeps_sides_and_relative_tolerances(
     assert method == "compact" or "net_values" in (cli.folder / "net.h").read_text()  # Tables, not a tree.
 
 
+@pytest.mark.parametrize(
+    ("method", "tolerance"), [("adaptive", 7e-4), ("layered", 4.5e-4), ("compact", 5e-4)]
+)
+def test_a_side_is_kept_where_rounding_takes_a_third_of_the_tolerance(cli, method, tolerance):
+    network = cli.build("1000+x^2", "x=0:1", tolerance, "--side", "below", "--method", method)
+    if cli("download", network["id"], "-o", "net.h", "--float", check=False).returncode == 0:
+        x = np.arange(4097)[:, None] / 4096
+        errors = Header(cli.folder / "net.h", "float")(x) - (1000 + x**2)
+        assert errors.min() >= -tolerance and errors.max() <= 0
+
+
+@pytest.mark.parametrize("method", ["compact", "layered"])
+def test_a_file_with_moved_values_states_a_tolerance_that_it_keeps(cli, method):
+    network = cli.build("1e6+x^2", "x=0:1", 1e-4, "--side", "below", "--method", method)
+    assert cli.json("verify", cli.download(network["id"], "net.safetensors"))["error_bounds"][0] <= 1e-4
+
+
 def test_double_files_keep_the_side_of_a_fine_tolerance(cli):
     network = cli.build("1e6+x/3+y/7", "x=0:3,y=0:7", 1e-7, "--side", "below")
     points = np.random.default_rng(0).random((2000, 2)) * [3, 7]
