@@ -44,10 +44,10 @@ TEST(Report, OnlyAProofIsCalledProven) {
   };
   for (const v1::Basis basis : {v1::BASIS_UNSPECIFIED, v1::BASIS_DECLARED, v1::BASIS_ESTIMATED}) {
     network.set_basis(basis);
-    EXPECT_THAT(texts(), Each(Not(HasSubstr("proven"))));
+    EXPECT_THAT(texts(), Each(testing::AnyOf(Not(HasSubstr("proven")), HasSubstr("not proven"))));
   }
   network.set_basis(v1::BASIS_PROVEN);
-  EXPECT_THAT(texts(), Each(HasSubstr("proven")));
+  EXPECT_THAT(texts(), Each(testing::AllOf(HasSubstr("proven"), Not(HasSubstr("not proven")))));
 }
 
 }  // namespace
