@@ -13,7 +13,7 @@ import simplexnet
 
 matplotlib.use("Agg")
 
-FORMULA = "[a*b*c/h + sin(d*f), atan2(a - 1.5, g - 3) + c]"
+FORMULA = "[a*b*c/h + sin(d*f), atan2(g - 3, a - 1.5) + c]"
 DOMAIN = "a=1:2,b=1:2,c=1:2,d=0:1,f=-1:1,g=0:1,h=1:2"
 NAMES = list("abcdfgh")
 LOWER, UPPER = [1, 1, 1, 0, -1, 0, 1], [2, 2, 2, 1, 1, 1, 2]
@@ -23,7 +23,7 @@ WIDE = json.loads((ROOT / "tests/bench/cases/wide.json").read_text())["cases"]
 
 def exact(points):
     a, b, c, d, f, g, h = np.transpose(points)
-    return np.stack([a * b * c / h + np.sin(d * f), np.arctan2(a - 1.5, g - 3) + c], axis=-1)
+    return np.stack([a * b * c / h + np.sin(d * f), np.arctan2(g - 3, a - 1.5) + c], axis=-1)
 
 
 @pytest.fixture(scope="module")

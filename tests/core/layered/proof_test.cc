@@ -39,7 +39,7 @@ Proposal Honest(const Task& task) {
 }
 
 TEST(GraphProof, NoticesEveryChangedWeightBiasAndValue) {
-  const Task task = TaskOf("x*y*z + sin(x - z)*y + atan2(x - 1.5, y - 3)", Cube(3, 1, 2), {{0.05}});
+  const Task task = TaskOf("x*y*z + sin(x - z)*y + atan2(y - 3, x - 1.5)", Cube(3, 1, 2), {{0.05}});
   const Proposal honest = Honest(task);
   for (size_t i = 0; i <= honest.units.size(); ++i) {
     const auto affine_of = [&](Proposal& proposal) -> Affine& {
@@ -120,15 +120,18 @@ TEST(GraphProof, RefusesStepsThatDoNotApply) {
     wrong.wiring.split = text;
     EXPECT_FALSE(wrong.Passes(task)) << text;
   }
-  // x as exp(log(x)) is made of x.
-  const Proposal circular = {{Cube(1, 1, 2), {}, {{0, {{0, 1}}}}, "logs 0 :\n"}};
-  EXPECT_FALSE(circular.Passes(TaskOf("x", Cube(1, 1, 2), {{0.01}})));
+  // x as exp(log(x)) is made of x, and is still no function of y.
+  const Box box = Cube(2, 1, 2);
+  const Proposal circular = {
+      {box, {{{{0, {{1, 1}}}}, Cube(1, 1, 2)}}, {{0, {{2, 1}}}}, "logs 0 :\nunit 0 1 :\n"},
+      {Line({1, 2}, {1, 2})}};
+  EXPECT_FALSE(circular.Passes(TaskOf("x", box, {{0.01}})));
 }
 
 // Whatever steps are taken, on whatever nodes, ranges hold and replacements are equal.
 TEST(Split, KeepsEveryNodesValueAndRange) {
   int replaced = 0;
-  for (uint64_t seed = 0; seed < 60; ++seed) {
+  for (uint64_t seed = 0; seed < 80; ++seed) {
     const RandomFormula function = MakeWideFormula(seed);
     const Task task = {Formula::Parse(function.text(), function.variables).value(),
                        function.box,
