@@ -44,6 +44,11 @@ Interval SlopesAlong(const PiecewiseLinear& map, int axis) {
   return hull;
 }
 
+// Most weights are 1 or -1, and a build spends a fifth of its time on influences.
+inline Interval Scale(double weight, Interval x) {
+  return weight == 1 ? x : weight == -1 ? -x : weight * x;
+}
+
 Interval RangeOf(const PiecewiseLinear& map) {
   const auto [least, most] = std::ranges::minmax(map.values);
   return {least, most};
@@ -141,8 +146,8 @@ void Influence::Add(int unit, const PiecewiseLinear& map) {
 Interval Influence::OfValue(int value, Interval where) const {
   Interval sum = kZero;
   for (const auto& [profile, weight, rest] : uses_[value]) {
-    const Interval reached = weight * where + rest;
-    sum += weight * (profile < 0 ? OfOutput(reached) : profiles_[profile].On(reached));
+    const Interval reached = Scale(weight, where) + rest;
+    sum += Scale(weight, profile < 0 ? OfOutput(reached) : profiles_[profile].On(reached));
   }
   return sum;
 }
@@ -151,7 +156,11 @@ Interval Influence::OfArgument(int unit, int axis) const {
   return profiles_[unit * kMaxUnitInputs + axis].On(Interval::Whole());
 }
 
-Interval Influence::OfOutput(Interval where) const { return 1 / yardstick_.At(where); }
+Interval Influence::OfOutput(Interval where) const {
+  const double size = yardstick_.absolute;
+  if (yardstick_.relative == 0 && size > 0) return {DivDown(1, size), DivUp(1, size)};
+  return 1 / yardstick_.At(where);
+}
 
 double LayeredSlope(const Graph& graph) {
   const std::vector<Interval> ranges = ValueRanges(graph);

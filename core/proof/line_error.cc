@@ -12,7 +12,7 @@ namespace {
 
 // These only steer. A piece is split until its bound is this near to the largest error seen at a
 // point, or is negligible, or the simplex has had its share of the work.
-constexpr double kNearness = 1.008;
+constexpr double kNearness = 1.016;
 constexpr int kMostPieces = 1 << 20, kDeepest = 64;
 
 }  // namespace

@@ -19,7 +19,7 @@ namespace {
 constexpr double kFirstTolerance = 0.004;
 // From one fit's tolerance to the next: for 1 input, 8 times the simplices.
 constexpr double kLongestStep = 64;
-constexpr double kRoughAccuracy = 0.25;
+constexpr double kRoughAccuracy = 0.6;
 // A unit takes about as long to evaluate as its table does to load this many simplices more.
 constexpr double kSimplicesPerUnit = 2;
 // Other choices for single products are tried if there are this many simplices to gain from, for as
@@ -28,6 +28,8 @@ constexpr double kWorthSearching = 2000, kSimplicesPerTrialUnit = 30;
 constexpr int kMostTrials = 40;
 // The simplices that a first fit may have: at first, and as a multiple of the best one's.
 constexpr double kFirstBudget = 10'000, kRivalry = 3;
+// Good shares are taken to need no fewer simplices than equal ones do, over this.
+constexpr double kGainOfShares = 4;
 // A piece takes its gates, its vertices in several copies, and its buckets.
 constexpr double kBytesPerSimplex = 800;
 constexpr size_t kSamples = 256;
@@ -107,7 +109,10 @@ class Chooser {
   absl::StatusOr<Design> Run() {
     // One way may cost thousands of times what another does, so all get a small budget first.
     const double most = MostLayeredSimplices(options_.limits);
-    for (const double budget : {std::min(kFirstBudget, most), most}) {
+    const double first = std::min(kFirstBudget, most);
+    // A larger fit than this would pass the limit at the task's own tolerance.
+    const double last = std::clamp(kGainOfShares * most / std::sqrt(looseness_), first, most);
+    for (const double budget : {first, last}) {
       budget_ = budget;
       tried_.clear();
       failure_ = absl::OkStatus();
@@ -115,7 +120,7 @@ class Chooser {
         Try({fewest_for_logs});
         if (best_ && best_->layout.choices == 0) break;
       }
-      if (best_ || !absl::IsResourceExhausted(failure_) || budget == most) break;
+      if (best_ || !absl::IsResourceExhausted(failure_) || budget == last) break;
     }
     SN_RETURN_IF_ERROR(options_.Interrupted());
     if (!best_) return failure_;
@@ -186,7 +191,13 @@ double MostLayeredSimplices(const Limits& limits) {
 absl::StatusOr<Design> ChooseDesign(const Task& task, const BuildOptions& options) {
   SN_ASSIGN_OR_RETURN(const Split split, Split::Make(task, options.interrupt));
   SN_ASSIGN_OR_RETURN(const double looseness, FirstLooseness(task, split));
-  return Chooser(task, split, looseness, options).Run();
+  absl::StatusOr<Design> design = Chooser(task, split, looseness, options).Run();
+  const auto may_vanish = [](const Split::Goal& goal) { return goal.yardstick.At({0, 0}).hi == 0; };
+  if (absl::IsInvalidArgument(design.status()) && std::ranges::any_of(split.goals(), may_vanish)) {
+    return Invalid("the formula may reach 0, where a relative tolerance allows no error; add an ",
+                   "absolute part");
+  }
+  return design;
 }
 
 absl::Status Refine(Design& design, double most_simplices, const BuildOptions& options) {

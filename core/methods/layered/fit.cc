@@ -11,7 +11,7 @@ namespace simplexnet::layered {
 namespace {
 
 // A radius is taken once it is this near to the largest that would do.
-constexpr double kNearEnough = 0.8;
+constexpr double kNearEnough = 0.8, kGuessAbove = 1.1;
 constexpr int kRadiusSteps = 6;
 // A unit that is constant still has a band of this share of its size.
 constexpr double kLeastCap = 1e-9;
@@ -33,6 +33,17 @@ class Band {
   // The influence must be taken over the band itself: radius * influence(values +- radius) <=
   // share.
   double Radius(Interval values) {
+    // The values before were near, so one trial just above their radius mostly settles it.
+    const double guess = std::min(cap_, kGuessAbove * last_);
+    last_ = std::min(guess, Allowed(values + Interval{-guess, guess}));
+    if (last_ == cap_ || (kNearEnough * guess < last_ && last_ < guess)) return last_;
+    return last_ = Search(values);
+  }
+
+  const std::vector<double>& reaches() const { return reaches_; }
+
+ private:
+  double Search(Interval values) {
     double most = std::min(cap_, Allowed(values)), radius = 0, trial = most;
     for (int step = 0; step < kRadiusSteps && radius < kNearEnough * most; ++step) {
       const double allowed = Allowed(values + Interval{-trial, trial});
@@ -43,9 +54,6 @@ class Band {
     return radius;
   }
 
-  const std::vector<double>& reaches() const { return reaches_; }
-
- private:
   double Allowed(Interval values) {
     for (size_t k = 0; k < slopes_.size(); ++k) {
       slopes_[k] = influences_[k].OfValue(value_, values).magnitude();
@@ -59,7 +67,7 @@ class Band {
 
   std::span<const Influence> influences_;
   int value_;
-  double share_, cap_;
+  double share_, cap_, last_ = 0;
   std::vector<double> slopes_, reaches_;
 };
 

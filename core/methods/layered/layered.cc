@@ -14,13 +14,13 @@ namespace layered {
 namespace {
 
 // The rest of the tolerance is room for the proof, whose enclosures are not the fit's.
-constexpr double kAim = 0.988;
+constexpr double kAim = 0.98;
 // A proof that fails shrinks the shares by what it found, but to no less than this.
 constexpr double kLeastFactor = 0.4;
 constexpr int kMostAttempts = 6;
 // A small network is traced finely, since each simplex may be a neuron or a binary variable.
-constexpr double kFinestAccuracy = 1.0 / 128, kCoarsestAccuracy = 1.0 / 6,
-                 kAccuracyPerSimplex = 2e-4;
+constexpr double kFinestAccuracy = 1.0 / 128, kCoarsestAccuracy = 1.0 / 4,
+                 kAccuracyPerSimplex = 8e-4;
 // An estimate fits no more than this.
 constexpr double kQuickToFit = 10'000;
 
@@ -78,9 +78,6 @@ absl::StatusOr<ProvenGraph> Build(const Task& task, const BuildOptions& options)
     options.Report({"proving", 0.7, simplices});
     SN_ASSIGN_OR_RETURN(GraphProof::Outcome outcome,
                         Prove(task, design.layout, design.fit, options));
-    if (getenv("SN_DEBUG"))
-      fprintf(stderr, "attempt %d expected %g got %ld load %g rounding %g\n", attempt, expected,
-              simplices, outcome.load, outcome.rounding_load);
     if (outcome.proven) return *std::move(outcome.proven);
     if (!(outcome.rounding_load < kAim)) {
       return Invalid("the tolerance is below what float64 can hold through the layered network",

@@ -16,8 +16,12 @@ namespace {
 using compact::Gate;
 using compact::Knot;
 
-// Halvings of the side: before rounding is suspected, and at all. x^0.2 needs 100 for 1e-6.
-constexpr int kNoisyDepth = 14, kDeepest = 160;
+// Shares of the side: below which rounding is suspected, and the least. x^0.2 needs 2^-100 for
+// 1e-6.
+constexpr double kNoisyStep = 0x1p-14, kShortestStep = 0x1p-160;
+// A step is this share of the longest that the last one predicts, so that few are taken again. It
+// changes by no more than these factors, since a kink makes a poor prediction.
+constexpr double kCaution = 0.92, kMostGrowth = 2, kMostShrinking = 8;
 // A radius must be this many roundings of the value.
 constexpr double kLeastRadius = 32 * kRoundoff;
 // In radii. It leaves the gates open.
@@ -27,29 +31,28 @@ constexpr size_t kFairSample = 1 << 18;
 // At a square root the steepest chord is over 4 times as steep as the map, and otherwise near 1.
 constexpr double kSteepness = 2;
 
-// Halves the side until the function is nearly its chord on each part. A path through the gates is
-// then within the band everywhere, since each part's enclosure narrows the gates at its ends.
+// Crosses the side in steps on which the function is nearly its chord. A path through the gates is
+// then within the band everywhere, since each step's enclosure narrows the gates at its ends.
 class Tracer {
  public:
   explicit Tracer(const LineRequest& request)
       : request_(request), sampler_(request.function), prover_(request.function) {}
 
   absl::Status Trace(const BuildOptions& options) {
-    Knot from = At(request_.side.lo);
+    const Interval side = request_.side;
+    Knot from = At(side.lo);
     gates = {{from.x, -HUGE_VAL, HUGE_VAL}};
-    // The right ends of the parts that wait, and their depths.
-    std::vector<std::pair<Knot, int>> ends = {{At(request_.side.hi), 0}};
-    for (int64_t step = 0; !ends.empty(); ++step) {
+    double length = side.width();
+    for (int64_t step = 0; from.x < side.hi; ++step) {
       if (step % 64 == 0) SN_RETURN_IF_ERROR(options.Interrupted());
-      auto& [to, depth] = ends.back();
-      SN_ASSIGN_OR_RETURN(const bool passed, Pass(from, to, depth));
-      if (passed) {
-        from = to;
-        ends.pop_back();
-        SN_RETURN_IF_ERROR(CheckCount());
-      } else {
-        ends.emplace_back(At(Interval{from.x, to.x}.mid()), ++depth);
-      }
+      const Knot to = At(std::clamp(AddDown(from.x, length), NextUp(from.x), side.hi));
+      SN_ASSIGN_OR_RETURN(const double excess, Pass(from, to));
+      // A chord strays by the square of its length.
+      length = (to.x - from.x) *
+               std::clamp(kCaution / std::sqrt(excess), 1 / kMostShrinking, kMostGrowth);
+      if (excess > 1) continue;
+      from = to;
+      SN_RETURN_IF_ERROR(CheckCount());
     }
     return absl::OkStatus();
   }
@@ -71,8 +74,10 @@ class Tracer {
                                             : absl::ResourceExhaustedError("bends too often");
   }
 
-  // False if the part must be halved.
-  absl::StatusOr<bool> Pass(Knot from, Knot to, int depth) {
+  // How many times as far as it may the function strays from its chord. Unless that is above 1, the
+  // step is taken.
+  absl::StatusOr<double> Pass(Knot from, Knot to) {
+    constexpr double kHalve = 4;
     if (!std::isfinite(from.y + to.y)) {
       return Invalid("is undefined or overflows where its argument is ",
                      std::isfinite(from.y) ? to.x : from.x);
@@ -86,23 +91,22 @@ class Tracer {
       return Step::kKeep;
     });
     const double middle = Interval{from.x, to.x}.mid();
-    const bool last = depth >= kDeepest || middle == from.x || middle == to.x;
+    const double share = (to.x - from.x) / request_.side.width();
+    const bool last = share <= kShortestStep || to.x == NextUp(from.x);
     if (!error.finite()) {
       if (last) return Invalid("may be undefined near the argument ", middle);
-      return false;
+      return kHalve;
     }
     // Across a jump, a constant is twice as near as the chord.
-    if (last && range.width() < error.width()) {
+    if (range.width() < error.width()) {
       from.y = to.y = range.mid();
       error = range - range.mid();
     }
     const Interval heights = Interval{std::min(from.y, to.y), std::max(from.y, to.y)} + error;
     const double radius = request_.radius(heights), stray = error.hi - error.lo;
     const bool too_fine = !(radius > kLeastRadius * heights.magnitude());
-    if (!last && (too_fine || stray > request_.accuracy * radius) &&
-        (depth < kNoisyDepth || stray > 8 * Noise(middle))) {
-      return false;
-    }
+    const double excess = too_fine ? kHalve : stray / radius / request_.accuracy;
+    if (!last && excess > 1 && (share > kNoisyStep || stray > 8 * Noise(middle))) return excess;
     if (too_fine || stray >= kWidestStray * radius) {
       return Invalid("jumps, or needs more digits than float64 has, near the argument ", middle);
     }
@@ -111,10 +115,10 @@ class Tracer {
     Gate& gate = gates.back();
     gate = {from.x, std::max(gate.lower, from.y + room.lo), std::min(gate.upper, from.y + room.hi)};
     gates.push_back({to.x, to.y + room.lo, to.y + room.hi});
-    // A chord strays by the square of its length, and a piece may by twice the radius.
+    // A piece may stray by twice the radius.
     demand += std::sqrt(stray / (2 * radius));
     steepest = std::max(steepest, std::abs(to.y - from.y) / (to.x - from.x));
-    return true;
+    return excess > 1 ? 0 : excess;  // A shorter step would not stray less.
   }
 
   // No enclosure near x is narrower.
