@@ -14,9 +14,11 @@ namespace {
 // An end may be off by this share of the range, and of its own size: a unit's simplices grow about
 // as much.
 constexpr double kSlack = 0.02;
-// Splits for one end: for a tighter range, and for its sign or the formula's being defined, without
-// which there may be no network.
+// Splits for one end: for a tighter range, and for the formula's being defined or the end's side of
+// 0 and 1. Those are the edges of logs, roots and arcs, where a unit has no finite slope.
 constexpr int kUsualSplits = 24, kMostSplits = 1000;
+// A peak this near to 1 is taken to be 1.
+constexpr double kNearlyOne = 0.999;
 // A box has n! simplices, and forms on them are tried up to here.
 constexpr int kMostAxesForForms = 3;
 
@@ -42,10 +44,10 @@ class Search {
     for (int splits = 0; !undefined_; ++splits) {
       const auto [bound, part] = *parts.begin();
       const double reached = (sign * seen_).hi;
-      const bool vital = !part.defined || (reached < 0 && bound >= 0);
+      const bool vital =
+          !part.defined || (reached < 0 && bound >= 0) || (reached < kNearlyOne && bound >= 1);
       if (splits >= (vital ? kMostSplits : kUsualSplits) || part.axis < 0 ||
-          (part.defined &&
-           bound - reached <= kSlack * std::min(seen_.width(), std::abs(reached)))) {
+          (!vital && bound - reached <= kSlack * std::min(seen_.width(), std::abs(reached)))) {
         const auto defined = [](const auto& entry) { return entry.second.defined; };
         return std::ranges::all_of(parts, defined) ? std::optional(bound) : std::nullopt;
       }

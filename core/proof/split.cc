@@ -22,12 +22,31 @@ constexpr int kDeepestLog = 16;               // Roots and powers within each ot
 
 absl::Status Misapplied() { return Invalid("a step of the split does not apply to its node"); }
 
+bool NeedsNoLimit(const Expressions& all) {
+  for (int node = 0; node < all.size(); ++node) {
+    if (!all.IsBounded(node) || !all.InputsAtPole(node).empty()) return false;
+  }
+  return true;
+}
+
+// A tape is rewritten wherever plain intervals allow a pole, and then splits worse. So the formula
+// is taken as it was written if searched ranges show that it needs no limit.
+absl::StatusOr<Expressions> ExpressionsOf(const Formula& formula, const Box& box,
+                                          const Interrupt& interrupt) {
+  const absl::StatusOr<Formula> written =
+      Formula::Restore(formula.text(), formula.variables(), formula.tables());
+  if (written.ok() && written->tape().nodes.size() != formula.tape().nodes.size()) {
+    absl::StatusOr<Expressions> all = Expressions::Make(written->tape(), box, interrupt);
+    if (!all.ok() || NeedsNoLimit(*all)) return all;
+  }
+  return Expressions::Make(formula.tape(), box, interrupt);
+}
+
 }  // namespace
 
 absl::StatusOr<Split> Split::Make(const Task& task, const Interrupt& interrupt) {
-  SN_ASSIGN_OR_RETURN(
-      Expressions expressions,
-      Expressions::Make(task.formula.tape(), std::get<Box>(task.domain), interrupt));
+  SN_ASSIGN_OR_RETURN(Expressions expressions,
+                      ExpressionsOf(task.formula, std::get<Box>(task.domain), interrupt));
   Split split(std::move(expressions));
   split.SetGoals(task.tolerance);
   return split;
@@ -205,9 +224,15 @@ absl::StatusOr<int> Split::Reduce(int node) {
   const Op op = all[node].op;
   const int a = all[node].arguments[0], b = all[node].arguments[1];
   if (b < 0 || !all.IsBounded(a) || !all.IsBounded(b)) return Misapplied();
-  if (op == Op::kMax) {
+  // if(a < b, b, a) is the larger of the two, and if(a < b, a, b) the smaller.
+  const auto picks = [&](int first, int second) {
+    return (op == Op::kIfLess || op == Op::kIfLessEqual) && all[node].arguments[2] == first &&
+           all[node].arguments[3] == second;
+  };
+  if (const bool larger = op == Op::kMax || picks(b, a); larger || picks(a, b)) {
     const int gap = all.Apply(Op::kSubtract, a, b);
-    return Replace(node, Add(b, 1, all.Apply(Op::kMax, gap, all.Number(0))));
+    const int excess = all.Apply(Op::kMax, gap, all.Number(0));
+    return Replace(node, larger ? Add(b, 1, excess) : Add(a, -1, excess));
   }
   if (all.Range(b).lo <= 0) return Misapplied();
   if (op == Op::kXlogy) return Replace(node, all.Apply(Op::kMultiply, a, all.Apply(Op::kLog, b)));

@@ -58,7 +58,10 @@ class Planner {
       places_[node] = place;
       if (meaning != node) {
         // The original has the tighter range.
-        bases_[node] = bases_[meaning] == meaning ? node : bases_[meaning];
+        const int base = bases_[meaning];
+        const bool own =
+            base == meaning || (base > node && affine_[meaning] && all_.IsLinear(base));
+        bases_[node] = own ? node : base;
       } else {
         bases_[node] = opaque_.contains(node) ? node : BaseOf(all_, node, bases_);
       }

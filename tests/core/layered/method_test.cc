@@ -66,7 +66,9 @@ TEST(Layered, SharesUnitsAndMergesFunctionsOfOneVariable) {
   EXPECT_EQ(Built("[sin(x) + y, 2*sin(x) - y, -sin(x)]", Cube(2, 0, 3), {{1e-3}}).units.size(), 1);
   EXPECT_EQ(Built("x^3 + y + sin(x)*exp(x) - cos(y)", Cube(2, 0, 3), {{1e-3}}).units.size(), 2);
   EXPECT_EQ(Built("[x*y, 3*y*x + z]", Cube(3, -1, 1), {{1e-3}}).units.size(), 2);
-  EXPECT_LE(Built("max(x, y) - min(y, z)", Cube(3, -1, 1), {{1e-6}}).simplex_count(), 4);
+  for (const char* kinks : {"max(x, y) - min(y, z)", "if(x > y, x, y) - if(y <= z, y, z)"}) {
+    EXPECT_LE(Built(kinks, Cube(3, -1, 1), {{1e-6}}).simplex_count(), 4);
+  }
 }
 
 TEST(Layered, TakesEveryKindOfTolerance) {
@@ -90,8 +92,13 @@ TEST(Layered, BuildsWhereTheFormulaHasNoFiniteSlope) {
   Built("sqrt(x^2 + y^2 - 2*x*y*cos(z))", {{1, 1, -4}, {2, 2, 4}}, {{0.02}});
   Built("sqrt(0.3 - x - y) + acos((x + y)/0.3) + (0.3 - y - x)^0.7", {{0, 0}, {0.1, 0.2}},
         {{1e-3}});
-  Built("sqrt(x*y)", Cube(2, 0, 1), {{0.01}});
+  Built("sqrt(x1*x2*x3*x4)", Cube(4, 0, 1), {{0.01}});
   Built("sin(x*y) + z^2 + 0.001*floor(3*z)", Cube(3, 0, 2), {{0.005}});
+}
+
+TEST(Layered, SeesThatAnArgumentStaysShortOfAnEdge) {
+  const Box box = {{1, 1, 4}, {3, 3, 6}};
+  EXPECT_LT(Built("acos((cos(x) - y/z)/(1 - y/z*cos(x)))", box, {{2e-3}}).simplex_count(), 6000);
 }
 
 TEST(Layered, KeepsWhatItCannotSplitInOneUnit) {
@@ -111,6 +118,8 @@ TEST(Layered, RefusesWithThePartAtFault) {
   EXPECT_THAT(refusal("x1*x2 + log(x3 - 0.5)"), HasSubstr("undefined at x1 = "));
   EXPECT_THAT(refusal("x1*x2 + floor(x3 + x4)"), HasSubstr("floor(t) at t = x3 + x4 jumps"));
   EXPECT_THAT(refusal("x1*x2 + sin(1000*x3)", 1e-11), HasSubstr("the part sin(1000*x3) alone"));
+  EXPECT_THAT(refusal("sin(1e6*x1*x2)*x3", 1e-6), HasSubstr("costs too much"));
+  EXPECT_THAT(Refusal(LayeredProblem("x1^3*x2", box, {{0}, 0.01})), HasSubstr("may reach 0"));
   EXPECT_THAT(refusal("x1 + 0.1*x2", 1e-18), HasSubstr("float64"));
   EXPECT_THAT(Refusal(LayeredProblem("1/(x*y - 0.3)", Cube(2, 0, 1), {{0.1}})),
               HasSubstr("near x = "));
