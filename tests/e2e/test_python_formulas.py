@@ -40,8 +40,8 @@ def test_each_ufunc_keeps_its_meaning(build, name):
     others = {
         "arccosh": lambda x: ufunc(x + 1),
         "_lambertw": lambda x: special.lambertw(x).real,
-        "invert": lambda x: ufunc(x > 0.5) * 0.001,
-        "logical_not": lambda x: ufunc(x > 0.5) * 0.001,
+        "invert": lambda x: ufunc(x > 0.5) * 0.0009,
+        "logical_not": lambda x: ufunc(x > 0.5) * 0.0009,
     }
     if name in others:
         function = others[name]
@@ -143,6 +143,7 @@ def test_a_function_must_fit_the_domain(build):
 
 def test_sympy_expressions(build):
     x, y, k = sp.symbols("x y k", real=True)
+    modules = [{"elliptic_k": special.ellipk}, "scipy", "numpy"]
     for expression in (
         sp.E**-x * sp.sqrt(y) / 3 - sp.Rational(2, 7) * x ** sp.Rational(-1, 3) + 0.1 * sp.GoldenRatio,
         sp.Piecewise((x, (x < 0.5) & (y > 0)), (0.5, True)) + sp.Max(x, y - 1) + sp.Abs(x - y) * sp.sinc(x),
@@ -153,7 +154,7 @@ def test_sympy_expressions(build):
         [x * y, 1],
     ):
         outputs = sp.Matrix([expression] if isinstance(expression, sp.Expr) else expression).doit()
-        check(build(expression), np.squeeze([sp.lambdify((x, y), each)(X, Y) + 0 * X for each in outputs]))
+        check(build(expression), np.squeeze([sp.lambdify((x, y), each, modules)(X, Y) + 0 * X for each in outputs]))
     assert build(sp.Function("f")(x), tables={"f": ([0, 1], [2, 4])}).at(0.5, 1) == pytest.approx(3, abs=0.01)
     assert build(sp.Piecewise((x, x < 1))).at(0.5, 1) == pytest.approx(0.5, abs=0.01)
     assert build(sp.sin(x) / x, {"x": (0, 1)})(0) == pytest.approx(1, abs=0.01)

@@ -124,6 +124,8 @@ def test_numba(client):
 
     at = client.build("[x + y, x - y]", domain=SQUARE, tolerance=0.01).at
     net = client.build("x*y", domain=SQUARE, tolerance=0.01)
+    # Numba's first sight of a network must be as a global.
+    assert numba.njit(lambda x: net.at(x, 0.5))(0.75) == net.at(0.75, 0.5)
 
     @numba.njit
     def compiled(given, x):

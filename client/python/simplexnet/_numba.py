@@ -7,7 +7,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending
-from numba.core import cgutils, imputils, types
+from numba.core import cgutils, imputils, registry, types
 from numba.core.typing import signature
 
 from simplexnet._errors import OutsideDomainError
@@ -79,3 +79,7 @@ def _call(context: Any, builder: Any, call: Any, args: Any) -> Any:
         context.call_conv.return_user_exc(builder, OutsideDomainError, (message,))
     result = builder.load(values)
     return result if kind.outputs > 1 else builder.extract_value(result, 0)
+
+
+# A network that is a global brings Numba here in the middle of a compilation, after it read its rules.
+registry.cpu_target.target_context.refresh()

@@ -57,6 +57,8 @@ def _term(expression: Any) -> Term:
         return Term("pi" if expression == sympy.pi else "exp(1)")
     if expression.is_Float and expression._prec == _DOUBLE_BITS:
         return _terms.number(float(expression))
+    if expression.is_Integer:
+        return _terms.number(int(expression))
     if expression.is_Rational or expression.is_Float:
         return Term(f"({expression})")
     if expression.is_NumberSymbol:

@@ -34,7 +34,7 @@ def variable(name: str) -> Term:
 
 def number(value: Any) -> Term:
     """A float means its shortest decimal, as it was most likely typed."""
-    if not math.isfinite(value):
+    if not isinstance(value, int) and not math.isfinite(value):
         raise ValueError(f"a formula cannot hold the number {value}")
     text = repr(float(value)).removesuffix(".0") if not isinstance(value, int) else str(int(value))
     text = "pi" if value == math.pi else text
