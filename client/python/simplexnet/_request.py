@@ -139,7 +139,7 @@ def _space(space: Target) -> dict[str, Any]:
 
 def _is_sympy(formula: Any) -> bool:
     parts = formula if isinstance(formula, list | tuple) else [formula]
-    return any(kind.__module__.startswith("sympy.") for part in parts for kind in type(part).__mro__)
+    return any(str(kind.__module__).startswith("sympy.") for part in parts for kind in type(part).__mro__)
 
 
 def is_function(formula: Any) -> bool:
