@@ -64,7 +64,6 @@ absl::StatusOr<RecordHandle> Registry::FindStored(const Id& id) {
   // Asking the store afresh means that no caller is promised a network that is gone.
   absl::StatusOr<RecordHandle> record = catalog_.Find(id, Catalog::Freshness::kNow);
   if (absl::IsNotFound(record.status()) || absl::IsDataLoss(record.status())) return nullptr;
-  if (record.ok() && (*record)->outdated()) return nullptr;
   return record;
 }
 
@@ -173,7 +172,6 @@ absl::StatusOr<Built> Registry::Save(Network network, const Id& id, double build
     SN_ASSIGN_OR_RETURN(built.record, catalog_.Add(record));
     return absl::OkStatus();
   }));
-  downloads_.Forget(id);  // It may have replaced an outdated network.
   return built;
 }
 

@@ -137,9 +137,6 @@ absl::StatusOr<RecordHandle> Catalog::Add(Record record) {
   const Id id = record.origin.id;
   SN_ASSIGN_OR_RETURN(record.origin.stored_bytes, WriteRecord(record, quota_));
   Copy(record);
-  if (const Memory::Handle old = memory_.Find(id.text()); old && old->record.outdated()) {
-    memory_.Erase(id.text());
-  }
   SN_ASSIGN_OR_RETURN(Memory::Handle resident,
                       memory_.FindOrLoad(id.text(), [&](Memory::Charge charge) {
                         Memory::Handle added = Admit(std::move(record), charge);
@@ -166,7 +163,7 @@ absl::StatusOr<Catalog::Memory::Handle> Catalog::Load(const Id& id, Memory::Char
     absl::Status status = AskStore(id).status();
     if (absl::IsNotFound(status)) return status;
     absl::StatusOr<Record> copy = Read(id, *copies_, charge);
-    // The store may have a newer proof, or a network that was built again.
+    // The store may have a newer proof.
     if (copy.ok() && !(copy->outdated() && status.ok())) {
       Renew(*copy);
       return Admit(*std::move(copy), charge);

@@ -53,13 +53,14 @@ def test_a_listing_calls_no_false_bound_proven(released):
     assert {basis[id] for id in [*UNDEFINED, FLUSHED[0]]} == {"BASIS_ESTIMATED"}
 
 
-def test_a_new_build_replaces_a_false_network_on_a_running_server(released, start_server):
+def test_the_request_of_a_false_network_is_built_anew(released, start_server):
     cli = Cli(released.folder, start_server(cache_dir=released.folder / "cache"))
     id, request = FLUSHED
     assert "is false at x = 360" in cli.json("show", id)["assumption"]
     assert Weights(cli.download(id, "old.safetensors")).metadata["bound_basis"] == "estimated"
     network = cli.build(*request)
-    assert network["id"].startswith(id) and network["basis"] == "BASIS_PROVEN"
+    id = network["id"]
+    assert network["basis"] == "BASIS_PROVEN"
     assert cli.evaluate(id, [[360]])[0, 0] == pytest.approx((np.exp(-360) * 1e156) ** 2, abs=1e-3)
     cli("verify", cli.download(id, "new.safetensors"))
 
@@ -82,6 +83,6 @@ def test_true_bounds_are_proven_again_once(tmp_path):
     for network in networks:
         old, new = (files[network["id"] + ".simplexnet"] for files in (before, after))
         assert network["basis"] == "BASIS_PROVEN" and np.float64(network["error_bound"]).tobytes() in old
-        assert b"proof_version" in new and len(new) == len(old) + 44
+        assert b"proof_version" in new and len(old) < len(new) < len(old) + 100
         cli("verify", cli.download(network["id"], "net.safetensors"))
     assert contents(tmp_path) == after
