@@ -35,8 +35,8 @@ bool MayBeEqual(const Formula& f, const Formula& g, const Box& box) {
 
 Formula WithLimits(const Formula& formula, const Box& box) {
   Tape tape = formula.tape();
-  std::vector<Interval> bounds;
-  for (int a = 0; a < box.dimension(); ++a) bounds.push_back({box.lower[a], box.upper[a]});
+  std::vector<Interval> bounds(box.dimension());
+  for (int a = 0; a < box.dimension(); ++a) bounds[a] = {box.lower[a], box.upper[a]};
   if (tape.nodes.size() <= kLongestTape) {
     TapeBuilder graph(tape.inputs);
     std::vector<int> place, outputs;
