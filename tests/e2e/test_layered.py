@@ -7,9 +7,8 @@ import matplotlib
 import numpy as np
 import pytest
 import safetensors.numpy
-from conftest import ROOT, Cli
-
 import simplexnet
+from conftest import ROOT, Cli
 
 matplotlib.use("Agg")
 
@@ -62,8 +61,9 @@ def test_other_methods_say_what_it_would_need(cli):
 
 def test_python_evaluates_plots_and_loads_it(built, server):
     _, _, path = built
+    box = {name: (lower, upper) for name, lower, upper in zip(NAMES, LOWER, UPPER, strict=True)}
     with simplexnet.Client(server.address) as client:
-        net = client.build(FORMULA, domain=dict(zip(NAMES, zip(LOWER, UPPER))), tolerance=0.01)
+        net = client.build(FORMULA, domain=box, tolerance=0.01)
         values, jacobians = net(POINTS), net.jacobian(POINTS)
     step = 1e-6 * np.eye(7)
     slopes = np.stack([(exact(POINTS + s) - exact(POINTS - s)) / 2e-6 for s in step], axis=-1)

@@ -154,7 +154,10 @@ def test_sympy_expressions(build):
         [x * y, 1],
     ):
         outputs = sp.Matrix([expression] if isinstance(expression, sp.Expr) else expression).doit()
-        check(build(expression), np.squeeze([sp.lambdify((x, y), each, modules)(X, Y) + 0 * X for each in outputs]))
+        check(
+            build(expression),
+            np.squeeze([sp.lambdify((x, y), each, modules)(X, Y) + 0 * X for each in outputs]),
+        )
     assert build(sp.Function("f")(x), tables={"f": ([0, 1], [2, 4])}).at(0.5, 1) == pytest.approx(3, abs=0.01)
     assert build(sp.Piecewise((x, x < 1))).at(0.5, 1) == pytest.approx(0.5, abs=0.01)
     assert build(sp.sin(x) / x, {"x": (0, 1)})(0) == pytest.approx(1, abs=0.01)
