@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/client.h"
 #include "client/connection.h"
+#include "client/input_count.h"
 #include "core/printable.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
@@ -23,7 +24,7 @@ class Answers {
  public:
   Answers(const v1::BuildNetworkRequest& request, const Client::BatchFunction& function,
           const SampleOptions& options)
-      : request_(request), function_(function), options_(options), n_(request.box().axes_size()) {}
+      : request_(request), function_(function), options_(options), n_(InputCount(request)) {}
 
   grpc::Status Converse(Attempt& attempt) {
     Hold();

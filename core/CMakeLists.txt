@@ -74,7 +74,7 @@ core_folder(methods/surface methods)
 core_folder(methods/compact methods/adaptive methods/surface)
 core_folder(methods/layered methods/compact)
 core_folder(methods/simplicial methods/adaptive)
-core_folder(methods/sampled methods)
+core_folder(methods/sampled methods/compact)
 core_folder(build methods/layered methods/simplicial methods/sampled)
 core_folder(build/sampled build)
 

@@ -171,6 +171,10 @@ void AddRequestFlags(CLI::App& app, RequestFlags& request) {
   AddChoice(app, "--side", request.side, {"below", "above"}, "Keep the network on one side of f");
   AddChoice(app, "--method", request.method, {"adaptive", "compact", "simplicial", "layered"},
             "Fastest (the default), smallest, a simplicial map, or units for many inputs");
+  app.add_option("--where", request.where, "Cut the box, as in 'x^2+y^2 <= 1'; may be repeated")
+      ->type_name("INEQUALITY")
+      ->allow_extra_args(false)
+      ->group("Domain");
   app.add_flag("--interpolate", request.interpolate, "Keep the vertex values on f");
   app.add_option("--effort", request.effort, "For compact: more is slower and smaller")
       ->type_name("N");

@@ -45,6 +45,7 @@ struct RequestFlags {
   SpaceFlags domain, target;
   std::string tolerance, side, method, subdivision;
   std::optional<double> relative_tolerance, scale;
+  std::vector<std::string> where;
   std::optional<int> effort, t1, t2;
   std::optional<int64_t> size, bytes;
   bool interpolate = false, keep_shape = false, detach = false;

@@ -19,6 +19,7 @@
 #include "client/cli/verify.h"
 #include "client/client.h"
 #include "client/file.h"
+#include "client/input_count.h"
 #include "core/printable.h"
 #include "core/status_macros.h"
 #include "server/server.h"
@@ -105,9 +106,9 @@ class Session {
     const auto show = [&](const v1::Progress& progress, int64_t calls) {
       bar.Show(progress.fraction(), progress.stage() + ", " + FormatCount(calls) + " calls");
     };
-    const size_t inputs = request.box().axes_size();
-    Program program{flags.command, inputs, flags.jobs, interrupt};
+    Program program{flags.command, InputCount(request), flags.jobs, interrupt};
     for (const v1::Axis& axis : request.box().axes()) {
+      if (!request.where().empty()) break;  // The point could be outside.
       program.off_grid_point.push_back(std::lerp(axis.lower(), axis.upper(), std::numbers::inv_pi));
     }
     if (const std::string& mark = arguments_.request.decimal; !mark.empty())

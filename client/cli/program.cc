@@ -219,7 +219,7 @@ absl::StatusOr<std::vector<double>> Program::operator()(std::span<const double> 
     if (rows.width == 0) Parse(outputs[i], rows).IgnoreError();
   }
   // A first batch of corners may give only rows such as "0,1". A point off the grid tells more.
-  if (rows.width == 0 && IsOnlyAmbiguous(outputs[0], rows)) {
+  if (rows.width == 0 && !off_grid_point.empty() && IsOnlyAmbiguous(outputs[0], rows)) {
     SN_ASSIGN_OR_RETURN(const Output extra, Evaluate(*this, off_grid_point));
     Parse(extra, rows).IgnoreError();
   }

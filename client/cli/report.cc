@@ -59,10 +59,14 @@ std::string Numbers(std::span<const double> values) {
 std::string Domain(const v1::Network& network) {
   const v1::BuildNetworkRequest& request = network.request();
   if (request.has_box()) {
-    return absl::StrJoin(request.box().axes(), ",", [](std::string* out, const v1::Axis& axis) {
-      absl::StrAppend(out, axis.name(), "=", FormatNumber(axis.lower()), ":",
-                      FormatNumber(axis.upper()));
-    });
+    std::string box =
+        absl::StrJoin(request.box().axes(), ",", [](std::string* out, const v1::Axis& axis) {
+          absl::StrAppend(out, axis.name(), "=", FormatNumber(axis.lower()), ":",
+                          FormatNumber(axis.upper()));
+        });
+    for (const std::string& inequality : request.where())
+      absl::StrAppend(&box, " where ", inequality);
+    return box;
   }
   const std::string names = absl::StrJoin(network.variables(), ", ");
   if (request.has_ball()) {

@@ -193,6 +193,7 @@ absl::StatusOr<v1::BuildNetworkRequest> MakeBuildRequest(const RequestFlags& fla
       v1::Subdivision_Parse("SUBDIVISION_" + absl::AsciiStrToUpper(flags.subdivision), &kind)) {
     request.set_subdivision(kind);
   }
+  if (!flags.where.empty()) request.mutable_where()->Assign(flags.where.begin(), flags.where.end());
   if (flags.effort) request.set_effort(*flags.effort);
   if (flags.scale) request.set_scale(*flags.scale);
   if (flags.size) request.set_size(*flags.size);

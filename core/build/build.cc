@@ -130,8 +130,13 @@ class Plan {
   absl::StatusOr<CertifiedGraph> OfFormula() const {
     if (target_) SN_RETURN_IF_ERROR(target_->CheckFunction(options_));
     if (problem_.method == Method::kLayered) {
-      SN_ASSIGN_OR_RETURN(const ProvenGraph proven, BuildLayered(claim_.task(), options_));
-      return claim_.Certify(proven);
+      const absl::StatusOr<ProvenGraph> proven = BuildLayered(claim_.task(), options_);
+      if (absl::IsInvalidArgument(proven.status()) && !problem_.where.empty()) {
+        return Invalid(
+            proven.status().message(), "; a layered network is proven on the whole box, ",
+            "so clamp the formula's arguments with max or min where an inequality fails");
+      }
+      return proven.ok() ? claim_.Certify(*proven) : proven.status();
     }
     if (simplicial()) {
       SN_ASSIGN_OR_RETURN(SimplicialMap map, BuildSimplicial(job(), options_));

@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
+#include "core/domain/cut.h"
 #include "core/numeric/float_environment.h"
 #include "core/problem/tables.h"
 #include "core/status_macros.h"
@@ -19,8 +21,11 @@ namespace {
 
 // What a network takes beside its arrays. Stored files record it, so it is no sizeof.
 constexpr size_t kFixedBytes = 1040;
+// An inequality may be as slow as any formula, and each point outside has it enclosed.
+constexpr size_t kRowsPerCutPoll = 128;
 
-absl::Status BadPoint(const Problem& problem, int64_t row, std::span<const double> point) {
+absl::Status BadPoint(const Network& network, int64_t row, std::span<const double> point) {
+  const Problem& problem = network.problem;
   std::vector<std::string> names = problem.variables;
   while (names.size() < point.size()) names.push_back(absl::StrCat("x", names.size() + 1));
   const std::string where = absl::StrCat("row ", row, " (", FormatPoint(names, point), ")");
@@ -33,10 +38,32 @@ absl::Status BadPoint(const Problem& problem, int64_t row, std::span<const doubl
       if (point[a] >= box->lower[a] && point[a] <= box->upper[a]) continue;
       absl::StrAppend(&message, ", where ", names[a], " runs from ", FormatNumber(box->lower[a]),
                       " to ", FormatNumber(box->upper[a]));
-      break;
+      return absl::OutOfRangeError(message);
     }
   }
+  if (const Inequalities* cut = network.inequalities.get()) {
+    const int failed = Membership(*cut).Failures(point)[0];
+    if (failed >= 0) absl::StrAppend(&message, ", where ", cut->texts[cut->margins[failed].text]);
+  }
   return absl::OutOfRangeError(message);
+}
+
+// Makes each point that fails an inequality NaN or, with kClamp, moves it inside.
+absl::Status ApplyCut(const Box& box, Membership& membership, const EvaluateOptions& options,
+                      std::span<double> points) {
+  const bool clamp = options.outside == Outside::kClamp;
+  const size_t n = box.dimension();
+  for (size_t i = 0; i < points.size() && clamp; ++i)
+    points[i] = std::clamp(points[i], box.lower[i % n], box.upper[i % n]);
+  const std::vector<int> failures = membership.Failures(points);
+  for (size_t row = 0; row < failures.size(); ++row) {
+    if (failures[row] < 0) continue;
+    const std::span<double> point = points.subspan(row * n, n);
+    const bool is_number = std::ranges::none_of(point, [](double x) { return std::isnan(x); });
+    if (!clamp || !is_number || !membership.MoveInside(point)) std::ranges::fill(point, NAN);
+    if (clamp) SN_RETURN_IF_ERROR(Poll(options.interrupt));
+  }
+  return absl::OkStatus();
 }
 
 // Evaluates the rows from `first` up to `last` on this thread, `grain` of them between polls.
@@ -45,21 +72,38 @@ absl::Status EvaluateRows(const Network& network, size_t first, size_t last, siz
                           std::span<double> jacobians, const EvaluateOptions& options) {
   const FloatEnvironment environment;
   const size_t n = network.inputs(), m = network.outputs(), slopes = jacobians.empty() ? 0 : m * n;
+  std::vector<double> admitted;
+  std::optional<Membership> membership;
+  if (network.inequalities) {
+    membership.emplace(*network.inequalities);
+    grain = kRowsPerCutPoll;
+  }
   for (; first < last; first += grain) {
     const size_t size = std::min(grain, last - first);
+    std::span<const double> block = points.subspan(first * n, size * n);
+    if (membership) {
+      admitted.assign(block.begin(), block.end());
+      SN_RETURN_IF_ERROR(ApplyCut(network.inequalities->box, *membership, options, admitted));
+      block = admitted;
+    }
     const size_t row =
-        first + EvaluateGraph(network, network.spaces(), points.subspan(first * n, size * n),
-                              values.subspan(first * m, size * m),
+        first + EvaluateGraph(network, network.spaces(), block, values.subspan(first * m, size * m),
                               jacobians.subspan(first * slopes, size * slopes), options.outside,
                               options.interrupt);
     SN_RETURN_IF_ERROR(Poll(options.interrupt));
     if (row < first + size)
-      return BadPoint(network.problem, options.first_row + row, points.subspan(row * n, n));
+      return BadPoint(network, options.first_row + row, points.subspan(row * n, n));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
+
+std::shared_ptr<const Inequalities> InequalitiesOf(const Problem& problem) {
+  if (problem.where.empty()) return nullptr;
+  return RestoreCut(problem.domain, problem.where, problem.variables, problem.tables)
+      .value_or(nullptr);
+}
 
 size_t Network::memory_bytes() const {
   return kFixedBytes + array_bytes() + problem.formula.size() + TableBytes(problem.tables) +
@@ -79,6 +123,8 @@ absl::Status Network::Evaluate(std::span<const double> points, std::span<double>
                                                    count * m, " values, and for ", count * m * n,
                                                    " Jacobian entries or none"));
   }
+  if (!problem.where.empty() && !inequalities)
+    return absl::InternalError("the network lacks the inequalities of its request");
   const size_t grain = std::max<size_t>(1024, 32768 / (n + m));
   if (!options.parallel || count < 4 * grain) {
     return EvaluateRows(*this, 0, count, grain, points, values, jacobians, options);

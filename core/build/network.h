@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "absl/status/status.h"
@@ -17,10 +18,16 @@ struct EvaluateOptions {
   Interrupt interrupt;
 };
 
+struct Inequalities;
+
+// Those that cut a canonical problem's box, or null if there are none.
+std::shared_ptr<const Inequalities> InequalitiesOf(const Problem& problem);
+
 // A graph of units, the request that it answers, and its bound. Immutable, so threads may share it.
 struct Network : Graph {
   Problem problem;  // Canonical.
   Certificate certificate;
+  std::shared_ptr<const Inequalities> inequalities = InequalitiesOf(problem);
 
   Spaces spaces() const {
     return {problem.domain, problem.target, certificate.input_rounding,

@@ -1,5 +1,6 @@
 #include "core/build/serialization.h"
 
+#include <algorithm>
 #include <utility>
 #include <variant>
 
@@ -12,6 +13,8 @@
 
 namespace simplexnet {
 namespace {
+
+constexpr uint64_t kFormatOfCuts = 2;  // The first whose readers know of `where`.
 
 // A summary as the file has it. The problem's arrays stay out of its JSON, which is slow to parse.
 struct Head {
@@ -87,6 +90,7 @@ auto WithSections(const Network& network, std::string_view note, const auto& use
   Head head = MakeHead(network, note);
   const GraphSections body(network);
   Parts parts{.body = body.sections(), .version = body.version()};
+  if (!network.problem.where.empty()) parts.version = std::max(parts.version, kFormatOfCuts);
   HeadFields(head, head.summary.certificate, AddTo(parts.head));
   const std::vector<std::string> names = TableSectionNames(network.problem.tables);
   for (const Table& table : network.problem.tables) {
@@ -213,9 +217,11 @@ absl::StatusOr<StoredNetwork> ReadNetwork(ByteSource source, uint64_t size) {
   SN_ASSIGN_OR_RETURN(NetworkSummary summary, ReadHead(reader));
   SN_RETURN_IF_ERROR(ReadTables(reader, summary.problem.tables));
   SN_ASSIGN_OR_RETURN(Graph graph, ReadBody(reader, summary));
-  return StoredNetwork{
+  StoredNetwork stored = {
       {std::move(graph), std::move(summary.problem), std::move(summary.certificate)},
       std::move(summary.note)};
+  if (!stored.network.problem.where.empty() && !stored.network.inequalities) return Inconsistent();
+  return stored;
 }
 
 absl::StatusOr<NetworkSummary> ReadSummary(std::string_view file) {

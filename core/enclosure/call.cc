@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/enclosure/root_call.h"
+#include "core/enclosure/sampled_call.h"
 #include "core/enclosure/table_call.h"
 #include "core/enclosure/tail_call.h"
 
@@ -62,6 +63,10 @@ std::unique_ptr<const Call> MakeCall(const Node& node) {
   }
   if (const auto* root = dynamic_cast<const Root*>(node.callee.get())) return MakeRootCall(*root);
   if (std::unique_ptr<const Call> tail = MakeTailCall(*node.callee)) return tail;
+  if (auto sampled = std::dynamic_pointer_cast<const SampledCallee>(node.callee)) {
+    const auto arguments = std::ranges::find(node.arguments, -1) - node.arguments.begin();
+    return MakeSampledCall(std::move(sampled), static_cast<int>(arguments));
+  }
   std::abort();  // Every kind of Callee is listed above.
 }
 

@@ -11,6 +11,7 @@
 #include "core/enclosure/machine.h"
 #include "core/enclosure/quick_forms.h"
 #include "core/enclosure/quick_values.h"
+#include "core/enclosure/restriction.h"
 
 namespace simplexnet {
 namespace {
@@ -96,17 +97,23 @@ struct Encloser::State {
   std::unique_ptr<QuickForms> quick_forms;
   std::vector<SimplexForm> output_forms;
   std::optional<Cut> cut;
+  std::optional<RestrictedEncloser> restricted;  // If there is one, it does all the work.
 };
 
 Encloser::Encloser(const Formula& formula)
-    : state_(std::make_unique<State>(std::make_shared<const Compiled>(formula.tape()))) {}
+    : state_(std::make_unique<State>(std::make_shared<const Compiled>(formula.tape()))) {
+  if (formula.tape().restriction) state_->restricted.emplace(formula.tape().restriction);
+}
 
 Encloser::Encloser(const Encloser& other)
-    : state_(std::make_unique<State>(other.state_->compiled)) {}
+    : state_(std::make_unique<State>(other.state_->compiled)) {
+  if (other.state_->restricted) state_->restricted.emplace(*other.state_->restricted);
+}
 
 Encloser::~Encloser() = default;
 
 Verdict Encloser::Values(std::span<const Interval> box, std::span<Interval> values) {
+  if (state_->restricted) return state_->restricted->Values(box, values);
   if (state_->quick_values.Run(box, values)) return {};
   const std::vector<int>& outputs = state_->compiled->program.outputs;
   Machine<RangesOnly>& machine = state_->Get(state_->ranges);
@@ -127,17 +134,22 @@ Verdict Encloser::Values(std::span<const Interval> box, std::span<Interval> valu
 bool Encloser::Hessians(std::span<const Interval> box, std::span<Interval> values,
                         std::span<Interval> hessians) {
   const int entries = EdgeCount(state_->compiled->program.inputs);
+  if (auto& restricted = state_->restricted)
+    return restricted->Derivatives(&Encloser::Hessians, entries, box, values, hessians);
   return state_->ReadJets(box, values, &Jets::hessian, entries, hessians);
 }
 
 bool Encloser::Gradients(std::span<const Interval> box, std::span<Interval> values,
                          std::span<Interval> gradients) {
+  if (auto& restricted = state_->restricted)
+    return restricted->Derivatives(&Encloser::Gradients, box.size(), box, values, gradients);
   return state_->ReadJets(box, values, &Jets::gradient, state_->compiled->program.inputs,
                           gradients);
 }
 
 Verdict Encloser::Forms(std::span<const Interval> vertices,
                         absl::FunctionRef<void(std::span<const SimplexForm>)> visit) {
+  if (state_->restricted) return state_->restricted->Forms(vertices, visit);
   const std::vector<int>& outputs = state_->compiled->program.outputs;
   std::vector<SimplexForm>& forms = state_->output_forms;
   if (!state_->quick_forms) {
@@ -172,6 +184,8 @@ Verdict Encloser::Forms(std::span<const Interval> vertices,
   return limit ? kLimit : verdict;
 }
 
-std::optional<Cut> Encloser::cut() const { return state_->cut; }
+std::optional<Cut> Encloser::cut() const {
+  return state_->restricted ? state_->restricted->cut() : state_->cut;
+}
 
 }  // namespace simplexnet

@@ -39,9 +39,8 @@ Formula WithLimits(const Formula& formula, const Box& box) {
   for (int a = 0; a < box.dimension(); ++a) bounds[a] = {box.lower[a], box.upper[a]};
   if (tape.nodes.size() <= kLongestTape) {
     TapeBuilder graph(tape.inputs);
-    std::vector<int> place, outputs;
-    for (const Node& node : tape.nodes)
-      place.push_back(graph.Copy(node, [&](int a) { return place[a]; }));
+    const std::vector<int> place = graph.Copy(tape);
+    std::vector<int> outputs;
     for (const int output : tape.outputs) outputs.push_back(place[output]);
     Algebra algebra(graph);
     NodeFacts facts(graph, bounds);

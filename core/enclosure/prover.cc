@@ -46,6 +46,7 @@ bool Prover::WalkFrom(int depth, Visitor visit) {
   const std::optional<Cut> cut = encloser_.cut();
   const Step step = visit({depth, vertices, network, verdict, error_, value_, seen_, forms_,
                            cut.has_value(), branches_});
+  if (verdict.defined() && forms_.empty() && error_[0].finite()) return true;  // It is outside.
   if (step != Step::kSplit) return step == Step::kKeep;
 
   // The new vertex's intervals hold an exact point of the edge, so the parts cover the piece.
@@ -111,11 +112,23 @@ Verdict Prover::Enclose(std::span<const Interval> vertices, std::span<const Inte
   }
   forms_ = {};
   branches_ = 0;
+  bool leaves_domain = false;
   const Verdict verdict = encloser_.Forms(vertices, [&](std::span<const SimplexForm> forms) {
+    leaves_domain |= forms.empty();
+    if (forms.empty()) return;
     forms_ = forms;
     ++branches_;
     WithDimension(n_, [&](auto n) { AddBranch<n>(network); });
   });
+  for (int k = 0; k < m_ && leaves_domain; ++k) {
+    // Outside a restricted formula's domain, it may be taken to equal the network.
+    seen_[k] = Intersect(seen_[k], {0, 0});
+    if (!error_[k].empty()) continue;
+    double height = 0;
+    for (int j = 0; j <= n_; ++j) height = std::max(height, network[j * m_ + k].magnitude());
+    error_[k] = {0, 0};
+    value_[k] = Interval::Point(height);
+  }
   for (int k = 0; k < m_; ++k) {
     if (verdict.defined() && !error_[k].empty()) continue;
     error_[k] = value_[k] = Interval::Whole();

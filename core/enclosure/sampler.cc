@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/enclosure/encloser.h"
+#include "core/enclosure/restriction.h"
 #include "core/enclosure/sample_block.h"
 #include "core/numeric/float_environment.h"
 #include "core/status_macros.h"
@@ -14,7 +15,9 @@ namespace simplexnet {
 
 struct Sampler::State {
   explicit State(std::shared_ptr<const Formula> shared)
-      : formula(std::move(shared)), block(formula->tape()) {}
+      : formula(std::move(shared)), block(formula->tape()) {
+    if (formula->tape().restriction) restricted.emplace(formula->tape().restriction);
+  }
 
   // Copies out one point of the block. False if an output is NaN.
   bool Read(int point, double* values, double* gradients) {
@@ -47,6 +50,7 @@ struct Sampler::State {
   std::optional<Encloser> encloser;
   std::vector<Interval> ranges;
   std::vector<size_t> undefined;
+  std::optional<RestrictedSampler> restricted;  // If there is one, it does all the work.
 };
 
 Sampler::Sampler(const Formula& formula)
@@ -59,6 +63,7 @@ Sampler::~Sampler() = default;
 void Sampler::Sample(std::span<const double> points, std::span<double> values,
                      std::span<double> gradients) {
   State& state = *state_;
+  if (state.restricted) return state.restricted->Sample(points, values, gradients);
   const size_t n = state.formula->inputs();
   const size_t m = state.formula->outputs();
   const size_t count = n == 0 ? values.size() / m : points.size() / n;

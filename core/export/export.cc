@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/build/serialization.h"
+#include "core/enclosure/inequalities.h"
 #include "core/export/document/formats.h"
 #include "core/export/tolerance.h"
 #include "core/numeric/float_environment.h"
@@ -123,6 +124,13 @@ absl::StatusOr<Document> MakeDocument(const Network& network, const ExportOption
                      kMaxPrefixLength, " in all"));
   }
   if (prefix.back() != '_') prefix += '_';
+  const bool computes_cut =
+      options.format != Format::kSafetensors && options.format != Format::kStored;
+  if (computes_cut && network.inequalities && !network.inequalities->tables.empty()) {
+    return absl::FailedPreconditionError(
+        "an inequality calls a table, which only a weights file carries: write it as a formula, or "
+        "use safetensors");
+  }
   switch (options.format) {
     case Format::kSafetensors:
       return SafetensorsDocument(network, options.interrupt);

@@ -70,6 +70,10 @@ int TapeBuilder::Call(std::shared_ptr<const Callee> callee, std::span<const int>
   return entry->second = Append(node, {.constant = constant});
 }
 
+int TapeBuilder::Constant(double value) {
+  return Append({.lower = value, .upper = value, .nearest = value}, {.constant = true});
+}
+
 int TapeBuilder::Unknown() { return Append({.op = Op::kInput}, {}); }
 
 int TapeBuilder::Copy(const Node& node, absl::FunctionRef<int(int)> place) {
@@ -83,6 +87,12 @@ int TapeBuilder::Copy(const Node& node, absl::FunctionRef<int(int)> place) {
   std::transform(a.begin(), end, a.begin(), place);
   return node.op == Op::kCall ? Call(node.callee, {a.begin(), end})
                               : Apply(node.op, a[0], a[1], a[2], a[3]);
+}
+
+std::vector<int> TapeBuilder::Copy(const Tape& tape) {
+  std::vector<int> place;
+  for (const Node& node : tape.nodes) place.push_back(Copy(node, [&](int a) { return place[a]; }));
+  return place;
 }
 
 std::vector<int> TapeBuilder::Sources(std::span<const int> nodes,

@@ -21,6 +21,7 @@ class TapeBuilder {
   static int Input(int index) { return index; }
   int Number(std::string_view canonical_decimal);
   int Pi();
+  int Constant(double value);  // A new node each time.
   int Apply(Op op, int a, int b = -1, int c = -1, int d = -1);
   int Negate(int a);
   // Two calls are one node if they share the callee object and the arguments.
@@ -30,6 +31,8 @@ class TapeBuilder {
   int Unknown();
   // A node of another tape or builder, with each argument replaced by its `place` in this one.
   int Copy(const Node& node, absl::FunctionRef<int(int)> place);
+  // Returns the place of each of its nodes.
+  std::vector<int> Copy(const Tape& tape);
 
   // `nodes` and all that they are computed from, in order. The search stops at a `leaf`.
   std::vector<int> Sources(

@@ -98,6 +98,8 @@ struct Node {
   std::string literal = {};  // A constant's canonical decimal, or "pi". Empty if it has neither.
 };
 
+struct Restriction;  // See core/enclosure/restriction.h.
+
 // A formula as a flat list in which equal subexpressions are one node, and every node feeds an
 // output.
 struct Tape {
@@ -106,6 +108,7 @@ struct Tape {
   std::vector<int> outputs;
   // By input, if known: limits are taken from within this box.
   std::vector<Interval> bounds = {};
+  std::shared_ptr<const Restriction> restriction = nullptr;  // If only a part of that box matters.
 };
 
 }  // namespace simplexnet

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "absl/strings/ascii.h"
+#include "core/domain/cut.h"
 #include "core/domain/space.h"
 #include "core/domain/space_text.h"
 #include "core/formula/formula.h"
@@ -156,13 +158,31 @@ absl::Status CanonicalizeFor(const VertexImages&, Problem& problem) {
   return CheckVariableNames(problem.variables);
 }
 
+absl::Status CheckSampledOptions(const Problem& problem) {
+  const bool compact = problem.method == Method::kCompact;
+  if (problem.target || DeclaredPair(problem.domain) ||
+      (!compact && problem.method != Method::kAdaptive)) {
+    return Invalid("a build from samples takes the default or the compact method, and no target ",
+                   "or homeomorphism: the others need a formula");
+  }
+  if (compact && (problem.sampled->declared() || problem.interpolate)) {
+    return Invalid(
+        "the compact method moves vertices off the samples, so from samples it takes no ",
+        problem.interpolate ? "interpolate" : "lipschitz or curvature");
+  }
+  if (problem.sampled->declared() &&
+      (!problem.where.empty() || std::holds_alternative<Ball>(problem.domain))) {
+    return Invalid("a proof from lipschitz or curvature needs samples at all vertices, and on a ",
+                   "ball or with where some are outside; use a box, a simplex or a mesh, or ",
+                   "declare neither");
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CanonicalizeFor(const SampledFunction&, Problem& problem) {
   SampledFunction& function = *problem.sampled;
   SN_RETURN_IF_ERROR(CheckSampledName(function.name));
-  if (!std::holds_alternative<Box>(problem.domain) || problem.target ||
-      problem.method != Method::kAdaptive) {
-    return Invalid("a build from samples takes a box, the default method and no target");
-  }
+  SN_RETURN_IF_ERROR(CheckSampledOptions(problem));
   for (const auto& [field, value] : {std::pair{"lipschitz", &function.lipschitz},
                                      {"curvature", &function.curvature},
                                      {"noise", &function.noise}}) {
@@ -190,6 +210,26 @@ absl::Status CanonicalizeFor(const Formula& formula, Problem& problem) {
     problem.tolerance = {};
   } else {
     SN_RETURN_IF_ERROR(CanonicalizeTolerance(problem, formula.outputs()));
+  }
+  return absl::OkStatus();
+}
+
+// `tables` are all that the request brought.
+absl::Status CanonicalizeWhere(Problem& problem, std::span<const Table> tables,
+                               const Limits& limits) {
+  if (problem.where.empty()) return absl::OkStatus();
+  SN_ASSIGN_OR_RETURN(const auto inequalities,
+                      CutBox(problem.domain, problem.where, problem.variables, tables, limits));
+  for (const Table& table : inequalities->tables) {
+    if (std::ranges::count(problem.tables, table) == 0) problem.tables.push_back(table);
+  }
+  std::ranges::sort(problem.tables, {}, &Table::name);
+  problem.where = inequalities->texts;
+  std::ranges::sort(problem.where);
+  problem.where.erase(std::ranges::unique(problem.where).begin(), problem.where.end());
+  if (problem.target || problem.method == Method::kSimplicial) {
+    return Invalid("where goes with neither a target nor the simplicial method: the mesh covers ",
+                   "the whole box, and its values outside the cut may leave any target");
   }
   return absl::OkStatus();
 }
@@ -240,7 +280,7 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   SN_RETURN_IF_ERROR(CanonicalizeSpace(problem.domain, "domain", problem.variables, limits));
   if (problem.variables.empty()) problem.variables = DefaultVariables(Dimension(problem.domain));
   SN_RETURN_IF_ERROR(CheckTables(problem.tables, limits));
-  if (!problem.tables.empty() && problem.formula.empty())
+  if (!problem.tables.empty() && problem.formula.empty() && problem.where.empty())
     return Invalid("tables need a formula that calls them");
   if (problem.target) {
     const Homeomorphism* tau = DeclaredPair(*problem.target);
@@ -248,8 +288,10 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
     SN_RETURN_IF_ERROR(CanonicalizeSpace(*problem.target, "target", names, limits));
   }
   SN_ASSIGN_OR_RETURN(const Function function, FunctionOf(problem, limits));
+  const std::vector<Table> tables = std::exchange(problem.tables, {});
   SN_RETURN_IF_ERROR(
       std::visit([&](const auto& kind) { return CanonicalizeFor(kind, problem); }, function));
+  SN_RETURN_IF_ERROR(CanonicalizeWhere(problem, tables, limits));
   return problem;
 }
 
@@ -262,6 +304,7 @@ std::string NetworkId(const Problem& canonical) {
               p.subdivision, p.rounds.has_value());
   if (p.rounds) encoder.Add(p.rounds->domain, p.rounds->target);
   encoder.Add(p.vertex_map);
+  if (!p.where.empty()) encoder.Add(std::string("where"), p.where);
   if (const auto& f = p.sampled)
     encoder.Add(f->name, f->lipschitz, f->curvature, f->noise, f->digest);
   for (const Table& table : p.tables)

@@ -33,6 +33,7 @@ void PlainFields(auto& problem, const auto& visit) {
   visit("keep_shape", problem.keep_shape);
   visit("subdivision", problem.subdivision, kSubdivisions);
   visit("vertex_map", problem.vertex_map);
+  visit("where", problem.where);
 }
 
 Problem GetProblem(const Json& json) {

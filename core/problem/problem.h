@@ -37,6 +37,7 @@ struct Problem {
   VertexImages vertex_map;                              // In place of a formula.
   std::optional<SampledFunction> sampled;  // In place of a formula, for BuildFromSamples.
   std::vector<Table> tables = {};          // That the formula may call.
+  std::vector<std::string> where = {};     // Inequalities that cut a box.
 
   double scale = 0;  // If positive, inputs are integers and values are whole counts of 1 / scale.
   // A budget in place of a tolerance: the most simplices, and the most bytes of tables in the C

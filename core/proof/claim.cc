@@ -7,6 +7,7 @@
 #include "core/domain/ball.h"
 #include "core/domain/space.h"
 #include "core/enclosure/limits.h"
+#include "core/enclosure/restriction.h"
 #include "core/network/mesh_gaps.h"
 #include "core/proof/graph_proof.h"
 #include "core/status_macros.h"
@@ -80,6 +81,12 @@ void Claim::SetTask() {
     const Box box = BoundsOf(output->mesh);
     for (int k = 0; k < box.dimension(); ++k)
       task_->output_bounds[k] = {box.lower[k], box.upper[k]};
+  }
+  if (terms_.inequalities) {
+    const bool only_relative = std::ranges::count(terms_.tolerance.absolute, 0.0) > 0;
+    task_->inequalities = terms_.inequalities;
+    task_->formula = terms_.layered ? Extend(task_->formula, *terms_.inequalities)
+                                    : Restrict(task_->formula, terms_.inequalities, only_relative);
   }
   if (domain_.to_mesh || task_->output_map) {
     for (double& limit : task_->tolerance.absolute) limit *= 1 - kMapShare;

@@ -30,6 +30,8 @@ class Claim {
     Tolerance tolerance;
     bool interpolate = false;
     bool into_target_mesh = false;  // N's values are points of the target's mesh.
+    std::shared_ptr<const Inequalities> inequalities = nullptr;  // If they cut the domain, a box.
+    bool layered = false;  // Its units know nothing of a cut, so they serve the whole box.
   };
 
   // The spaces are canonical. It checks their geometry.

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/domain/chart.h"
 #include "core/enclosure/encloser.h"
+#include "core/enclosure/inequalities.h"
 #include "core/enclosure/sampler.h"
 #include "core/mesh/exact_simplex.h"
 #include "core/network/influence.h"
@@ -34,12 +35,15 @@ Corners CornersOf(const Complex& mesh, SimplexId s) {
 class WorstPoint {
  public:
   WorstPoint(const Task& task, Objection first)
-      : task_(task), function_(task.formula), worst_(std::move(first)) {}
+      : task_(task), function_(task.formula), worst_(std::move(first)) {
+    if (task.inequalities) cut_.emplace(*task.inequalities);
+  }
 
   const Objection& get() const { return worst_; }
 
   // `network` encloses the exact network there.
   void Try(const Point& point, std::span<const Interval> network) {
+    if (cut_ && !cut_->IsWellInside(point)) return;
     std::vector<Interval> place(point.size()), f(network.size());
     std::ranges::transform(point, place.begin(), Interval::Point);
     const Verdict verdict = function_.Values(place, f);
@@ -92,6 +96,7 @@ class WorstPoint {
 
   const Task& task_;
   Encloser function_;
+  std::optional<Membership> cut_;
   Objection worst_;
   double excess_ = -HUGE_VAL;
 };
@@ -201,6 +206,8 @@ std::vector<Point> WorstOf(const Task& task, const Graph& graph, Sampler& sample
   const Allowance allowance(task.tolerance, static_cast<int>(m));
   std::vector<std::pair<double, size_t>> loads;
   std::vector<Interval> heights(m);
+  std::vector<int> failures;
+  if (task.inequalities) failures = Membership(*task.inequalities).Failures(points);
   for (size_t i = 0; i < count; ++i) {
     std::ranges::transform(std::span(exact).subspan(i * m, m), heights.begin(), Interval::Point);
     allowance.Limits(heights, limits);
@@ -209,7 +216,8 @@ std::vector<Point> WorstOf(const Task& task, const Graph& graph, Sampler& sample
       const bool wrong_side = allowance.side() == (error < 0 ? Side::kBelow : Side::kAbove);
       return std::abs(error) + (wrong_side ? limits[k / allowance.group_size()] : 0);
     };
-    loads.emplace_back(-allowance.Load(size, limits), i);
+    const bool outside = !failures.empty() && failures[i] >= 0;
+    loads.emplace_back(outside ? HUGE_VAL : -allowance.Load(size, limits), i);
   }
   std::ranges::partial_sort(loads, loads.begin() + static_cast<ptrdiff_t>(wanted));
   std::vector<Point> worst;

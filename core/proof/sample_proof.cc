@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "core/status_macros.h"
+
 namespace simplexnet {
 
 // Let the sides be h. At x = sum l_i v_i, the variance
@@ -33,13 +35,19 @@ void SampleProof::EnterSimplex(SimplexId s, std::span<Interval> ranges, std::spa
   const BisectedMesh& mesh = stars_.mesh_;
   const std::span<const VertexId> ids = mesh.mesh().simplex(s);
   if (function_.declared()) {
+    const int n = mesh.mesh().dimension;
     Coordinates sides;
-    for (int a = 0; a < mesh.mesh().dimension; ++a) {
+    for (int a = 0; a < n; ++a) {
       Interval extent = Interval::Point(mesh.Coordinate(ids[0], a));
-      for (const VertexId v : ids) extent = Hull(extent, Interval::Point(mesh.Coordinate(v, a)));
-      sides[a] = extent.width();
+      double drift = 0;
+      for (const VertexId v : ids) {
+        extent = Hull(extent, Interval::Point(mesh.Coordinate(v, a)));
+        if (!mesh.lattice()) drift = std::max(drift, mesh.bisection().drift()[size_t{v} * n + a]);
+      }
+      // A point of the domain may be that far from the simplex, whose midpoints were rounded.
+      sides[a] = drift > 0 ? AddUp(extent.width(), 2 * drift) : extent.width();
     }
-    const double error = ErrorWithin(function_, std::span(sides).first(mesh.mesh().dimension));
+    const double error = ErrorWithin(function_, std::span(sides).first(n));
     std::ranges::fill(ranges, Interval{-error, error});
   }
   // I is a convex combination of the values, so their noise moves it by no more than its own size.
@@ -54,8 +62,29 @@ void SampleProof::EnterSimplex(SimplexId s, std::span<Interval> ranges, std::spa
   stars_.SetSimplex(s, ranges, limits);
 }
 
-CertifiedGraph SampleProof::Certify(const SampledFunction& function, const ProvenMap& map,
-                                    std::string assumption, std::span<const double> at_least) {
+absl::StatusOr<ProvenMap> SampleProof::Estimate(const SampledFunction& function,
+                                                PiecewiseLinear map, const Tolerance& tolerance,
+                                                const BuildOptions& options) {
+  if (function.declared()) return absl::InternalError("an estimate cannot stand for a declaration");
+  // An error e that is allowed has e <= absolute + relative (|N| + e).
+  const size_t m = map.outputs, size = m / tolerance.absolute.size();
+  std::vector<double> bounds = tolerance.absolute;
+  for (size_t i = 0; i < map.values.size(); i += size) {
+    double squares = 0;
+    for (size_t k = i; k < i + size && tolerance.relative > 0; ++k)
+      squares += map.values[k] * map.values[k];
+    const size_t g = i % m / size;
+    bounds[g] =
+        std::max(bounds[g], (tolerance.absolute[g] + tolerance.relative * std::sqrt(squares)) /
+                                (1 - tolerance.relative));
+  }
+  SN_ASSIGN_OR_RETURN(auto evaluator, Evaluator::OnMesh(std::move(map), options.interrupt));
+  return ProvenMap(nullptr, std::move(evaluator), std::move(bounds));
+}
+
+CertifiedGraph SampleProof::Certify(const SampledFunction& function, const Chart& domain,
+                                    const ProvenMap& map, std::string assumption,
+                                    std::span<const double> at_least) {
   CertifiedGraph network;
   network.graph.units.push_back({map.evaluator_});
   Certificate& certificate = network.certificate;
@@ -63,6 +92,11 @@ CertifiedGraph SampleProof::Certify(const SampledFunction& function, const Prove
   certificate.assumption.value_ = std::move(assumption);
   std::vector<double>& bounds = certificate.error_bounds.value_ = map.error_bounds_;
   for (size_t g = 0; g < at_least.size(); ++g) bounds[g] = std::max(bounds[g], at_least[g]);
+  if (!domain.to_mesh) return network;
+  network.graph.input_map = domain.to_mesh;
+  certificate.input_rounding.value_ = domain.to_rounding.preferred;
+  const double change = MulUp(map.evaluator_->lipschitz(), domain.to_rounding.preferred);
+  for (double& bound : bounds) bound = AddUp(bound, change);
   return network;
 }
 

@@ -28,9 +28,16 @@ class SampleProof {
   // what was entered, and `limits` with the limits that hold on s.
   void EnterSimplex(SimplexId s, std::span<Interval> ranges, std::span<double> limits);
 
+  // A map that the caller estimates to be within a tolerance of a function with no declaration.
+  static absl::StatusOr<ProvenMap> Estimate(const SampledFunction& function, PiecewiseLinear map,
+                                            const Tolerance& tolerance,
+                                            const BuildOptions& options);
+
   // The bounds are raised to `at_least`, if that is not empty. `assumption` says what they rest on.
-  static CertifiedGraph Certify(const SampledFunction& function, const ProvenMap& map,
-                                std::string assumption, std::span<const double> at_least = {});
+  // They then cover the rounding of the domain's map, which must be affine.
+  static CertifiedGraph Certify(const SampledFunction& function, const Chart& domain,
+                                const ProvenMap& map, std::string assumption,
+                                std::span<const double> at_least = {});
 
  private:
   const SampledFunction& function_;

@@ -175,8 +175,10 @@ class StatedProof::Run {
 
   // Returns the bounds reached, or leaves an objection.
   absl::StatusOr<std::vector<double>> ProveAll(const Tolerance& tolerance) {
-    const Task goal = {
-        .formula = task_.formula, .tolerance = tolerance, .output_map = task_.output_map};
+    const Task goal = {.formula = task_.formula,
+                       .tolerance = tolerance,
+                       .output_map = task_.output_map,
+                       .inequalities = task_.inequalities};
     // The input map's rounding is a norm. Where only norms count, it comes off the limits.
     const bool off_limits = tolerance.side == Side::kBoth && !by_distance();
     const double change = off_limits ? input_change_ : 0;

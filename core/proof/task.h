@@ -14,6 +14,8 @@
 
 namespace simplexnet {
 
+struct Inequalities;
+
 // What a method is given: a claim with its domain's map composed into the formula.
 struct Task {
   Formula formula;
@@ -26,6 +28,8 @@ struct Task {
   // If there is one, N's values are clamped to `output_bounds` and reach the caller through it.
   std::optional<Formula> output_map;
   Sides output_bounds = {};
+  // That cut the domain. Only searches read them: the formula carries all that a proof needs.
+  std::shared_ptr<const Inequalities> inequalities = nullptr;
 };
 
 // A piecewise-linear map with a bound on its error. It is all that a method can hand back, and only

@@ -24,9 +24,9 @@ namespace simplexnet {
 namespace {
 
 // Keys that follow from the request, and that a user of the file relies on.
-constexpr const char* kDerivedKeys[] = {"variables",  "absolute_tolerance",  "relative_tolerance",
-                                        "side",       "input_map",           "input_map_variables",
-                                        "output_map", "output_map_variables"};
+constexpr const char* kDerivedKeys[] = {
+    "variables",           "absolute_tolerance", "relative_tolerance",   "side", "input_map",
+    "input_map_variables", "output_map",         "output_map_variables", "where"};
 
 // A rounding bound takes the network's slope from the evaluator that the build had, and its gaps
 // from a mesh that the file may omit, so it is not reproduced to the digit.

@@ -125,6 +125,7 @@ absl::StatusOr<Problem> ReadProblem(const v1::BuildNetworkRequest& request) {
                   .size = request.size(),
                   .bytes = request.bytes(),
                   .keep_shape = request.keep_shape()};
+  problem.where.assign(request.where().begin(), request.where().end());
   SN_ASSIGN_OR_RETURN(problem.domain, ReadSpace(request, "domain", problem.variables));
   SN_ASSIGN_OR_RETURN(problem.tolerance, ReadTolerance(request));
   SN_ASSIGN_OR_RETURN(problem.method,

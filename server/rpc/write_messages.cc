@@ -98,6 +98,7 @@ void WriteProblem(const Id& id, const Problem& problem, bool full, v1::Network& 
   out.set_relative_tolerance(tolerance.relative);
   if (tolerance.side == Side::kBelow) out.set_side(v1::SIDE_BELOW);
   if (tolerance.side == Side::kAbove) out.set_side(v1::SIDE_ABOVE);
+  out.mutable_where()->Assign(problem.where.begin(), problem.where.end());
   out.set_interpolate(problem.interpolate);
   out.set_effort(problem.effort);
   out.set_scale(problem.scale);

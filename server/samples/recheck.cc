@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/domain/bounds.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 #include "server/samples/spread.h"
@@ -170,7 +171,7 @@ class Rechecker {
 
   // Asks for as many stored samples as `receipt` leaves in doubt, and brings it up to date.
   absl::StatusOr<std::string> Check(const SampleSet& stored, Gaps& gaps, Receipt& receipt) {
-    const std::vector<SampleSet::Index> all = SpreadOrder(stored, std::get<Box>(problem_.domain));
+    const std::vector<SampleSet::Index> all = SpreadOrder(stored, BoxAround(problem_.domain));
     const std::span<const SampleSet::Index> order = all;
     // A proof from a declaration rests on every sample.
     const Coverage wanted = problem_.sampled->declared() ? Coverage::kAll : Coverage::kSpread;

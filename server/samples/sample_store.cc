@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "core/domain/space_text.h"
 #include "core/problem/canonical.h"
 #include "core/sha256.h"
 #include "core/status_macros.h"
@@ -30,7 +31,14 @@ absl::StatusOr<std::vector<Store::Entry>> FilesOf(Store& store, const std::strin
   return store.List({.prefix = prefix});
 }
 
+// Stored samples are asked for again, so those of a larger domain must not serve a cut of it.
 std::string DomainDigest(const Problem& problem) {
+  if (!std::holds_alternative<Box>(problem.domain) || !problem.where.empty()) {
+    Encoder encoder;
+    encoder.Add(problem.variables, problem.domain, problem.where);
+    for (const Table& table : problem.tables) encoder.Add(table.digest());
+    return Sha256().Add(encoder.bytes()).Finish();
+  }
   const Box& box = std::get<Box>(problem.domain);
   return Sha256()
       .Add(FormatPoint(problem.variables, box.lower) + "; " +

@@ -1,6 +1,21 @@
 #pragma once
 
-// One stored file: samples, or a receipt. docs/samples.md gives the format.
+// One stored file: samples, or a receipt. Numbers are little-endian, and hashes are SHA-256 in hex.
+// Its name is 14 hex digits of the hash of the function's name, 8 for the series, which is one
+// version of the function, and 10 of the file's own hash.
+//   8 bytes   "SNSAMPLE"
+//   4 x 4     The format's version (1 for samples, 2 for a receipt), the generation, n and m
+//   8         The count of samples
+//   256       The function's name, padded with zeros
+//   3 x 64    Hashes of the variables and domain, of the body, and of all bytes before this last
+//   one The body  The points, [count, n], then the values, [count, m], as float64
+// A receipt records how one function compared with a series. Its count is 0, and the first 4 digits
+// of its fingerprint take the place of 4 of its hash in its name. Its body is:
+//   64        The hash of the fingerprint, or zeros
+//   4         The samples that agreed: too few to tell (0), a spread over the domain (1), or all
+//   (2) 4         1 if later samples may come from this function 2 x 8     The samples that the
+//   series had, and how many of them were checked m x 8     The largest difference in each output,
+//   as float64
 
 #include <cstdint>
 #include <optional>

@@ -133,6 +133,24 @@ def comparison(client: Any, cases: list[Case], peers: list[dict[str, Any] | None
     yield "Geometric mean", *[None] * 5, *map(geometric_mean, zip(*ratios, strict=True))
 
 
+def colebrook(points: np.ndarray) -> np.ndarray:
+    reynolds, roughness = points.T
+    u = np.full(len(points), 7.0)
+    for _ in range(30):
+        u = -2 * np.log10(roughness / 3.7 + 2.51 * u / reynolds)
+    return u**-2
+
+
+def over_decades(client: Any) -> Iterator[Row]:
+    domain = {"Re": (4e3, 1e8), "k": (1e-6, 5e-2)}
+    lower, upper = np.log(list(domain.values())).T
+    points = np.exp(np.random.default_rng(0).uniform(lower, upper, (1_000_000, 2)))
+    name = uuid.uuid4().hex
+    network = client.build(colebrook, name=name, domain=domain, relative_tolerance=1e-3, progress=False)
+    calls = next(each.sample_count for each in client.samples() if each.name == name)
+    yield float(np.abs(network(points) / colebrook(points) - 1).max()), network.simplex_count, calls
+
+
 def main() -> None:
     cases = [case for case in load_cases("speed") if not case.witnesses]
     shared = [case for case in cases if case.inputs in (2, 3)]
@@ -143,6 +161,11 @@ def main() -> None:
             "Black boxes with nothing declared, checked on a million fresh points",
             ["Case", "Tolerance", "Estimate", "Largest error", "Simplices", "Calls", "Seconds"],
             accuracy(client, cases),
+        )
+        print_table(
+            "Colebrook's equation at a relative 1e-3",
+            ["Largest error", "Simplices", "Calls"],
+            over_decades(client),
         )
         print_table(
             "Beside python-adaptive, stopped by its true error",

@@ -9,6 +9,7 @@ The server runs on one core and the time is its CPU time, so other load on the m
 import contextlib
 import functools
 import os
+import queue
 import signal
 import threading
 import time
@@ -104,6 +105,17 @@ HARD_TO_BUILD = {
         f"[({sines('xy')}) / 9, x / 9]", 1e-6, box=box("xy"), target={"ball": ball("uv")}
     ),
     "table": lambda: problem("z(x, y)", 0.01, box=box("xy"), tables=terrain()),
+    "cut": lambda: problem(
+        "sqrt(1 - x^2 - y^2)", 1e-3, box=box("xy"), where=["x^2 + y^2 <= 1", f"{sines('xy', 200)} < 0.5"]
+    ),
+    "root": lambda: problem(f"root(t^3 + t - ({sines('xy', 200)}), t, -2, 2)", 1e-6, box=box("xy")),
+    "special functions": lambda: problem(
+        "+".join(
+            f"{name}(0.01 + 30*x*y)" for name in ["j0", "j1", "y0", "y1", "k0", "k1", "digamma", "erfcx"]
+        ),
+        1e-4,
+        box=box("xy"),
+    ),
 }
 
 
@@ -111,11 +123,18 @@ def sending(rpc, make_request):
     return lambda client: (rpc, make_request())
 
 
-def evaluating(rpc, make_request, spread, count):
+def sampling(name, tolerance, **fields):
+    """start_call gives the values."""
+    wanted = problem("", tolerance, box=box("xy"), sampled={"name": name}, **fields)
+    start = {"request": wanted, "batch_size": 65536, "fingerprint": name}
+    return sending("BuildFromSamples", lambda: service.BuildFromSamplesRequest(start=start))
+
+
+def evaluating(rpc, make_request, spread, count, outside=service.OUTSIDE_NAN):
     def prepare(client):
         network = client.stub.BuildNetwork(make_request()).network
         points = spread * np.random.default_rng(0).random((count, network.input_count))
-        fields = {"raw_points": points.tobytes(), "outside": service.OUTSIDE_NAN}
+        fields = {"raw_points": points.tobytes(), "outside": outside}
         return rpc, service.EvaluateRequest(network_id=network.id, **fields)
 
     return prepare
@@ -153,6 +172,16 @@ WORK = {
         for name, make in (HARD_TO_PLAN | HARD_TO_BUILD).items()
     },
     "watch": sending("WatchBuild", slow_request),
+    "samples": sampling("plain", 2e-7),
+    "samples in a cut": sampling("cut", 2e-7, where=[f"{sines('xy', 200)} < 0.5"]),
+    "samples compact": sampling("compact", 1e-4, method=model.METHOD_COMPACT),
+    "evaluate cut": evaluating(
+        "Evaluate",
+        lambda: problem("x", 1, box=box("xy"), where=[f"{sines('xy', 200)} < 0.1"]),
+        1,
+        100_000,
+        service.OUTSIDE_CLAMP,
+    ),
     "evaluate fan": evaluating("Evaluate", on_a_fan, 1e-9, 300_000),
     "stream fan": evaluating("EvaluateStream", on_a_fan, 1e-9, 300_000),
     "evaluate homeomorphism": evaluating(
@@ -173,7 +202,26 @@ def cpu_seconds(server):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def start_sampling(client, message, timeout):
+    outbox = queue.SimpleQueue()
+    outbox.put(message)
+    call = client.stub.BuildFromSamples(iter(outbox.get, None), timeout=timeout)
+
+    def answer():
+        with contextlib.suppress(grpc.RpcError):
+            for event in call:
+                if event.HasField("batch"):
+                    x, y = np.reshape(event.batch.points, (-1, 2)).T
+                    outbox.put(service.BuildFromSamplesRequest(values={"values": np.sin(3 * x) * y}))
+        outbox.put(None)
+
+    threading.Thread(target=answer, daemon=True).start()
+    return call
+
+
 def start_call(client, rpc, message, timeout=None):
+    if rpc == "BuildFromSamples":
+        return start_sampling(client, message, timeout)
     method = service.DESCRIPTOR.services_by_name["NetworkService"].methods_by_name[rpc]
     sent = iter([message]) if method.client_streaming else message
     if not method.server_streaming:

@@ -76,8 +76,8 @@ class Client:
 
         `domain` is a box such as {"x": (0, 1)}, a Ball, a Simplex or a Mesh. The options are `tolerance`
         (one, or one per output), `relative_tolerance`, `size`, `bytes`, `side`, `keep_shape`, `scale`,
-        `method`, `interpolate`, `effort`, `target`, `subdivision`, `rounds` and `vertex_map`. With `detach`
-        it returns at once: see Network.wait.
+        `method`, `where`, `interpolate`, `effort`, `target`, `subdivision`, `rounds` and `vertex_map`. With
+        `detach` it returns at once: see Network.wait.
 
         `tables` maps names that the formula calls to a Table, an array of rows, a pandas object or a
         RegularGridInterpolator. A lone table needs no formula, and then no domain.

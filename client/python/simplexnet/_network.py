@@ -309,7 +309,8 @@ class Network:
         """
         from simplexnet._plot import plot
 
-        return plot(self.info, self.mesh, lambda points: self(points, outside="clamp"), ax, output)
+        outside: Literal["nan", "clamp"] = "nan" if self.info.request.where else "clamp"
+        return plot(self.info, self.mesh, lambda points: self(points, outside=outside), ax, output)
 
     def add_to(
         self,

@@ -52,6 +52,7 @@ def plot(
         ax.set(xlabel=labels[0], ylabel=name)
     else:
         mesh = Triangulation(vertices[:, 0], vertices[:, 1], simplices)
+        mesh.set_mask(np.isnan(values[simplices, output]).any(axis=1))  # Outside a cut.
         colors = ax.tripcolor(mesh, values[:, output], shading="gouraud", cmap="coolwarm")
         ax.triplot(mesh, color="black", alpha=0.55, linewidth=min(0.8, 20 / len(simplices) ** 0.5))
         ax.figure.colorbar(colors, ax=ax, label=name)

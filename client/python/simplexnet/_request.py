@@ -59,6 +59,7 @@ class BuildOptions(TypedDict, total=False):
     keep_shape: bool
     side: Literal["below", "above"] | None
     method: Literal["adaptive", "compact", "simplicial", "layered"]
+    where: str | Sequence[str] | None  # Inequalities that cut a box, such as "x + y <= 1".
     interpolate: bool
     effort: int
     target: Target | None
@@ -181,6 +182,8 @@ def _fields(name: str, value: Any) -> dict[str, Any]:
         value = enum_value(enums[name], value)
     elif name == "target":
         value = _space(value)
+    elif name == "where" and isinstance(value, str):
+        value = [value]
     elif name == "rounds":
         if np.shape(value) != (2,):
             raise ValueError(f"it must be (t1, t2), not {value!r:.80}")

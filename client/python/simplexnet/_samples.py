@@ -1,5 +1,6 @@
 """Builds from a Python function: answers the server's batches of points with values."""
 
+import math
 import queue
 import time
 import warnings
@@ -88,7 +89,12 @@ class Sampler:
         self._start.request.sampled.MergeFrom(
             network_pb2.SampledFunction(name=options.get("name", ""), **declared)
         )
-        self._inputs = len(request.box.axes)
+        self._inputs = max(
+            len(request.box.axes),
+            len(request.ball.center),
+            math.isqrt(len(request.simplex.vertices)),  # It has n(n + 1) numbers.
+            request.mesh.dimension,
+        )
         self.calls = 0
         # The last answer of a broken stream may not have been stored, so it is held for the next.
         self._last: list[tuple[Array, Array]] = []

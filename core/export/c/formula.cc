@@ -80,8 +80,8 @@ absl::StatusOr<std::string> FormulaInC(const Formula& formula, const std::string
     } else if (node.op == Op::kCall ||
                (IsSpecial(node.op) && node.op != Op::kGamma && node.op != Op::kLgamma)) {
       return absl::FailedPreconditionError(
-          "the homeomorphism calls " + NameOf(node.op) +
-          ", which standard C does not have: export safetensors, or write the map without it");
+          "the homeomorphism or inequality calls " + NameOf(node.op) +
+          ", which standard C does not have: export safetensors, or do without it");
     } else {
       code +=
           absl::Substitute(Pattern(node.op), argument(0), argument(1), argument(2), argument(3));

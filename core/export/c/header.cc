@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "core/domain/cut.h"
 #include "core/export/c/body.h"
 #include "core/export/c/formula.h"
 #include "core/export/document/description.h"
@@ -51,7 +52,7 @@ typedef char @needs_64_bit_double[sizeof(0.1) == 8 ? 1 : -1];
 std::string Opening(const Network& network, const CText& c, const ForwardBounds& bounds) {
   // With the id in the guard, two networks under one prefix fail to compile; else one would vanish.
   const std::string guard = absl::StrCat("@REAL_", NetworkId(network.problem));
-  const bool has_maps = network.input_map || network.output_map;
+  const bool has_maps = network.input_map || network.output_map || network.inequalities;
   return absl::StrCat(
       c.Expand(kUsage),
       AsComment(Describe(network, bounds, "returns 1, and every output is NaN"), " * "), " */\n",
@@ -140,6 +141,15 @@ constexpr char kCheckWayBack[] = R"(  double again[$n], gap = 0;
   for (int i = 0; i < $n; ++i) gap += fabs(again[i] - point[i]);
 )";
 
+constexpr char kCheckCut[] = R"(  double point[$n], inside;
+  for (int i = 0; i < $n; ++i) point[i] = (double)x[i];
+  @where(point, &inside);
+  if (!(inside > 0)) return @outside(y);
+)";
+
+// Rounding the inputs to float moves a term by 2^-24 of its size for each power of them in it.
+constexpr double kMarginRoundingInFloat = 0x1p-21;
+
 std::string EnterBall(const Network& network, Arithmetic arithmetic) {
   const auto* ball = std::get_if<Ball>(&network.problem.domain);
   if (ball == nullptr || !arithmetic.single) return "";
@@ -161,6 +171,11 @@ absl::StatusOr<std::string> Closing(const Network& network, Arithmetic arithmeti
   if (network.input_map) {
     SN_RETURN_IF_ERROR(add_map(*network.input_map, "@input_map"));
     body = absl::StrCat(kWidenInput, EnterBall(network, arithmetic), kMapInput);
+  }
+  if (network.inequalities) {
+    const double rounding = arithmetic.single ? kMarginRoundingInFloat : kMarginRounding;
+    SN_RETURN_IF_ERROR(add_map(Admission(*network.inequalities, rounding), "@where"));
+    body += kCheckCut;
   }
   if (const std::optional<WayBack> back = WayBackFromMesh(network, arithmetic)) {
     SN_RETURN_IF_ERROR(add_map(back->map, "@way_back"));

@@ -114,6 +114,7 @@ Description Describe(const Network& network, const ForwardBounds& bounds,
   if (problem.tolerance.side != Side::kBoth) {
     out.emplace_back("side", problem.tolerance.side == Side::kBelow ? "below" : "above");
   }
+  if (!problem.where.empty()) out.emplace_back("where", absl::StrJoin(problem.where, " & "));
   out.emplace_back("outside", outside);
   AddMap("input_map", network.input_map, out);
   AddMap("output_map", network.output_map, out);

@@ -4,6 +4,7 @@
 #include "absl/strings/str_join.h"
 #include "core/export/document/description.h"
 #include "core/export/document/formats.h"
+#include "core/export/lp/cut.h"
 #include "core/export/lp/model.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -50,6 +51,10 @@ absl::StatusOr<Document> LpDocument(const Network& network, const std::string& p
                                     const Interrupt& interrupt) {
   SN_RETURN_IF_ERROR(CheckTextSize(network, "an LP model"));
   SN_RETURN_IF_ERROR(CheckExpressible(network, prefix));
+  std::string cut;
+  if (network.inequalities) {
+    SN_ASSIGN_OR_RETURN(cut, lp::CutRows(*network.inequalities, prefix));
+  }
   SN_ASSIGN_OR_RETURN(const lp::Formulation formulation,
                       network.wiring ? lp::OfLayered(network, prefix, interrupt)
                                      : OfUnit(network, prefix, interrupt));
@@ -75,7 +80,7 @@ absl::StatusOr<Document> LpDocument(const Network& network, const std::string& p
       "\\ A simplexnet network as a MILP: the outputs ", prefix, "y0, ... at the inputs ", prefix,
       "x0, ...\n\\ The bounds leave out the solver's own tolerances.\n",
       AsComment(description, "\\ "), "Minimize\n ", prefix, "objective: ", prefix,
-      rows[network.inputs()].extreme() ? "sy0" : "y0", "\nSubject To\n")));
+      rows[network.inputs()].extreme() ? "sy0" : "y0", "\nSubject To\n", cut)));
   out.insert(out.end(), model.constraints.begin(), model.constraints.end());
   out.push_back(
       Literal(absl::StrCat("Bounds\n", model.bounds, model.binaries.empty() ? "" : "Binaries\n",

@@ -85,9 +85,9 @@ absl::StatusOr<std::string> Operation(Op op, const Values& in, OnnxGraph& g) {
       return Atan2(Leg(in[0], g), in[0], g);
     default:
       return absl::FailedPreconditionError(absl::StrCat(
-          "the homeomorphism calls ", NameOf(op),
+          "the homeomorphism or inequality calls ", NameOf(op),
           ", which ONNX Runtime does not compute in float64: ",
-          IsSpecial(op) || op == Op::kCall ? "export safetensors, or write the map without it"
+          IsSpecial(op) || op == Op::kCall ? "export safetensors, or do without it"
                                            : "write it with exp and log, or export a C header"));
   }
 }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/strings/str_cat.h"
+#include "core/domain/cut.h"
 #include "core/export/document/formats.h"
 #include "core/export/document/piece.h"
 #include "core/export/document/units.h"
@@ -286,9 +287,14 @@ absl::StatusOr<Document> OnnxDocument(const Network& network, const Interrupt& i
   SN_RETURN_IF_ERROR(Graph::CheckSize(bytes));
   Graph graph("network");
   const std::string x = graph.Input("x", Graph::kFloat64, {Graph::kBatch, network.inputs()});
-  SN_ASSIGN_OR_RETURN(const Applied applied, network.wiring
-                                                 ? ApplyLayered(network, x, graph, interrupt)
-                                                 : ApplyUnit(network, "", x, graph, interrupt));
+  SN_ASSIGN_OR_RETURN(Applied applied, network.wiring
+                                           ? ApplyLayered(network, x, graph, interrupt)
+                                           : ApplyUnit(network, "", x, graph, interrupt));
+  if (network.inequalities) {
+    SN_ASSIGN_OR_RETURN(const std::string inside,
+                        ApplyInOnnx(Admission(*network.inequalities, kMarginRounding), x, graph));
+    applied.y = OrNan(graph.Node("Less", {graph.Real(0), Sum(inside, 1, graph)}), applied.y, graph);
+  }
   graph.Output("y", applied.y, Graph::kFloat64, {Graph::kBatch, network.outputs()});
   return Document{graph.Model(Describe(network, applied.bounds, "every output is NaN")),
                   applied.bounds};

@@ -50,6 +50,11 @@ void AddLayers(const SharedPerceptron& perceptron, OnnxGraph::Type type, OnnxGra
 
 absl::StatusOr<Document> OnnxReluDocument(const Network& network, Arithmetic arithmetic,
                                           const Interrupt& interrupt) {
+  if (network.inequalities) {
+    return absl::FailedPreconditionError(
+        "a chain of Gemm and Relu cannot tell the points that fail a where, and its values there "
+        "have no bound: use the onnx format, or build on a box or a mesh");
+  }
   SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
   SN_ASSIGN_OR_RETURN(ReluNetwork relu, AsRelu(measured, arithmetic, interrupt));
   const auto perceptron = std::make_shared<const Perceptron>(std::move(relu.perceptron));

@@ -91,6 +91,7 @@ void Auditor::Measure(const Mesh& mesh, const Cell& cell, std::vector<Sample>& s
         network_[j][i] = f_[i * m + j] + mesh.offsets[cell.corners[i] * m + j];
     }
   }
+  workspace_.BlankOutside(points_, f_);
   for (size_t s = 0; s < samples.size(); ++s) {
     const Weights& w = samples[s].weights;
     double largest = 0;

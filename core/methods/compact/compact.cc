@@ -55,9 +55,11 @@ std::optional<Mesh> ToMesh(const Complex& complex, int outputs) {
 // Optimises one mesh, and has the prover judge it.
 class Coarsening {
  public:
-  Coarsening(const Task& task, Mesh mesh, int effort, const BuildOptions& options, ProvenMap& best)
+  Coarsening(const Task& task, Mesh mesh, int effort, const BuildOptions& options, MapJudge judge,
+             ProvenMap& best)
       : task_(task),
         options_(options),
+        judge_(judge),
         best_(best),
         most_(2 * SizeOf(best) + 16),
         mesh_(std::move(mesh)),
@@ -97,7 +99,7 @@ class Coarsening {
     map.values.resize(mesh_.offsets.size());
     Sampler(task_.formula).Sample(map.mesh.vertices, map.values);
     std::ranges::transform(map.values, mesh_.offsets, map.values.begin(), std::plus());
-    return MapProof::Prove(task_, std::move(map), options_, kMostPieces, drift);
+    return judge_(std::move(map), drift);
   }
 
   // Repairs the mesh until it is proven, and keeps it if it is the smallest yet.
@@ -125,6 +127,7 @@ class Coarsening {
 
   const Task& task_;
   const BuildOptions& options_;
+  const MapJudge judge_;
   ProvenMap& best_;
   const int64_t most_;
   Mesh mesh_;
@@ -145,14 +148,25 @@ absl::Status Improve(const Task& task, int effort, const BuildOptions& options, 
     if (SizeOf(*direct) < SizeOf(best)) best = *std::move(direct);
     return absl::OkStatus();
   }
-  // Bisection rounds its midpoints off a slanted boundary, so a user's mesh is refined afresh.
-  const Complex* given = std::get_if<Complex>(&task.domain);
-  std::optional<Mesh> mesh = ToMesh(given ? *given : adaptive, task.formula.outputs());
-  return mesh ? Coarsening(task, *std::move(mesh), effort, options, best).Run() : absl::OkStatus();
+  const auto prove = [&](PiecewiseLinear map, std::span<const double> drift) {
+    return MapProof::Prove(task, std::move(map), options, kMostPieces, drift);
+  };
+  return Coarsen(task, effort, options, prove, best);
 }
 
 }  // namespace
 }  // namespace compact
+
+absl::Status Coarsen(const Task& task, int effort, const BuildOptions& options, MapJudge judge,
+                     ProvenMap& best) {
+  SN_RETURN_IF_ERROR(CheckCompactSize(task, compact::SizeOf(best), options.limits));
+  // Bisection rounds its midpoints off a slanted boundary, so a user's mesh is refined afresh.
+  const Complex* given = std::get_if<Complex>(&task.domain);
+  std::optional<compact::Mesh> mesh =
+      compact::ToMesh(given ? *given : best.map().mesh, task.formula.outputs());
+  if (!mesh) return absl::OkStatus();
+  return compact::Coarsening(task, *std::move(mesh), effort, options, judge, best).Run();
+}
 
 absl::Status CheckCompactSize(const Task& task, double adaptive_simplices, const Limits& limits) {
   const int m = task.formula.outputs();

@@ -133,10 +133,12 @@ void ErrorModel::PlaceProbes() {
     for (int k = 0; k < N; ++k) points_[p * N + k] = blend(patch_.probes[p], &points_[k], N);
   }
   sample(vertices, probes - vertices);
+  workspace_.BlankOutside(std::span(points_).subspan(vertices * N),
+                          std::span(f_).subspan(vertices * m));
   for (int p = vertices; p < probes; ++p) {
     for (int j = 0; j < m; ++j) {
       const double r = residual(&f_[p * m], j, blend(patch_.probes[p], &network_[j], m));
-      residuals_[p * m + j] = std::isnan(r) ? 0 : r;  // Rounded past a slanted wall.
+      residuals_[p * m + j] = std::isnan(r) ? 0 : r;  // Past a slanted wall or a cut.
     }
   }
 }

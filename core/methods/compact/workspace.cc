@@ -25,4 +25,13 @@ void Workspace::Sample(std::span<double> points, std::span<double> values,
   }
 }
 
+void Workspace::BlankOutside(std::span<const double> points, std::span<double> values) {
+  if (!cut_) return;
+  const size_t m = residual.outputs();
+  const std::vector<int> failures = cut_->Failures(points);
+  for (size_t row = 0; row < failures.size(); ++row) {
+    if (failures[row] >= 0) std::ranges::fill(values.subspan(row * m, m), NAN);
+  }
+}
+
 }  // namespace simplexnet::compact

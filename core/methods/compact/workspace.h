@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <random>
 #include <span>
 #include <vector>
 
+#include "core/enclosure/inequalities.h"
 #include "core/enclosure/sampler.h"
 #include "core/methods/compact/residual.h"
 #include "core/methods/compact/walls.h"
@@ -25,10 +27,15 @@ class Workspace {
         // A few milliseconds of sampling.
         poll_interval_(16 + 300'000 / (task.formula.tape().nodes.size() + 20)),
         options_(options),
-        sampler_(task.formula) {}
+        sampler_(task.formula) {
+    if (task.inequalities) cut_.emplace(*task.inequalities);
+  }
 
   // As Sampler::Sample. First moves points that rounding has put outside back into the box.
   void Sample(std::span<double> points, std::span<double> values, std::span<double> gradients = {});
+
+  // Makes the values NaN at the points that are outside a cut, where no error counts.
+  void BlankOutside(std::span<const double> points, std::span<double> values);
 
   int64_t work() const { return work_; }
   // The build was interrupted: every loop should end, and its result does not matter.
@@ -48,6 +55,7 @@ class Workspace {
   size_t poll_interval_;
   const BuildOptions& options_;
   Sampler sampler_;
+  std::optional<Membership> cut_;
   std::mt19937 random_;
   int64_t work_ = 0, next_poll_ = 0;
   bool stopped_ = false;

@@ -15,7 +15,19 @@ namespace {
 constexpr double kErrorPerGap = 0.8;
 // With no parent to compare with, this share of a second difference counts as its gap.
 constexpr double kBlindShare = 0.1;
+// A kink's error peaks at up to twice what a sample between the corners shows.
 constexpr double kErrorPerMiss = 2;
+// A second difference at one end of an edge alone may be a third derivative's, which errs by this
+// share of it.
+constexpr double kErrorPerLoneBend = 1. / 16;
+// The turn of the slope along an edge is a kink's if it has grown by no more than this since the
+// larger cubes. At a cusp it grows without end.
+constexpr double kMostTurnGrowth = 1.15;
+// An edge's Hessian is taken up to a third of the way from its midpoint to a vertex, but its weight
+// l_i l_j fades on that way. This share of the change to the vertex covers their product.
+constexpr double kHessianSpread = 1. / 8;
+// A line through an edge has a sample beyond each end, which gives two second differences.
+constexpr int kLineLength = 4;
 
 }  // namespace
 
@@ -25,24 +37,24 @@ CubeModel::CubeModel(BlackBox& f, const Lattice& lattice, const Coordinates& cen
   const auto place = [&](unsigned corner) {
     Coordinates t = Corner(corner);
     for (int a = 0; a < n_; ++a) t[a] = centre[a] + side * t[a];
-    return t;
+    return SharesOf(lattice, t);
   };
   for (unsigned corner = 0; corner < corners_.size(); ++corner) {
-    corners_[corner] = f.Want(lattice, place(corner));
+    corners_[corner] = f.WantAt(place(corner));
   }
   lines_.reserve(2 * n_ * corners_.size());
   for (int a = 0; a < n_; ++a) {
-    const double lower = centre[a] - side / 2, cells = lattice.cells[a];
-    lengths_[a] = cells < 3 * side ? 3 : 4;
-    offsets_[a] = lower == 0 ? 0 : (lower + side == cells ? lengths_[a] - 2 : 1);
+    // A line's steps are equal, even where the lattice's cells are not.
+    const double lower = place(0)[a], width = side * lattice.Width(a, centre[a]);
+    lengths_[a] = (kLineLength - 1) * width > 1 ? kLineLength - 1 : kLineLength;
+    offsets_[a] = lower == 0 ? 0 : (lower + width == 1 ? lengths_[a] - 2 : 1);
     for (unsigned corner = 0; corner < corners_.size(); ++corner) {
       if ((corner >> a & 1) != 0) continue;
       Coordinates t = place(corner);
-      for (int i = 0; i < 4; ++i) {
+      for (int i = 0; i < kLineLength; ++i) {
         const int steps = std::min(i, lengths_[a] - 1) - offsets_[a];
-        t[a] = lower + steps * side;
-        lines_.push_back(steps == 0 || steps == 1 ? corners_[corner | steps << a]
-                                                  : f.Want(lattice, t));
+        t[a] = lower + steps * width;
+        lines_.push_back(steps == 0 || steps == 1 ? corners_[corner | steps << a] : f.WantAt(t));
       }
     }
   }
@@ -74,12 +86,16 @@ double CubeModel::Inherited(int k, int a, int b, Coordinates u) const {
 
 CubeModel::Gap CubeModel::Fit(const BlackBox& f) {
   numbers_.assign(f.outputs() * stride(), 0);
+  chords_.resize(f.outputs() * n_);
   Gap worst;
   for (int a = 0; a < n_; ++a) FitBends(f, a, worst);
   for (int k = 0; k < f.outputs(); ++k) {
     for (int a = 0; a < n_; ++a) {
       for (int b = 0; b < a; ++b) FitTwists(f, k, a, b);
     }
+  }
+  for (int k = 0; k < f.outputs(); ++k) {
+    for (int a = 0; a < n_; ++a) FitChords(f, k, a);
   }
   lines_ = std::vector<Index>();
   return worst;
@@ -89,14 +105,15 @@ CubeModel::Gap CubeModel::Fit(const BlackBox& f) {
 // from level to level, as curvature does.
 void CubeModel::FitBends(const BlackBox& f, int axis, Gap& worst) {
   const double share = 1.0 / corners_.size();
-  const bool four = lengths_[axis] == 4;
+  const bool four = lengths_[axis] == kLineLength;
   std::array<double, kMaxOutputs> gaps;
   for (unsigned corner = 0; corner < corners_.size(); ++corner) {
     const unsigned low = (1U << axis) - 1, edge = (corner & low) | (corner >> 1 & ~low);
-    const Index* line = &lines_[2 * axis * corners_.size() + 4 * size_t{edge}];
+    const Index* line = &lines_[2 * axis * corners_.size() + kLineLength * size_t{edge}];
     // The differences are at the line's inner points. At a wall they are extrapolated.
     const double along = four ? offsets_[axis] + (corner >> axis & 1) - 1.0 : 0;
-    const double doubt = 4 * f.function().noise * (std::abs(1 - along) + std::abs(along));
+    const double doubt =
+        kNoiseInDifference * f.function().noise * (std::abs(1 - along) + std::abs(along));
     const Coordinates u = Corner(corner);
     for (int k = 0; k < f.outputs(); ++k) {
       const auto bend = [&](int i) {
@@ -117,9 +134,64 @@ void CubeModel::FitBends(const BlackBox& f, int axis, Gap& worst) {
   }
 }
 
+// A convex function with second differences p and q at the ends of an edge lies below its chord by
+// at most pq / (p + q), where the chords of the next edges meet.
+void CubeModel::FitChords(const BlackBox& f, int k, int axis) {
+  Chords& chords = chords_[k * n_ + axis];
+  const int offset = offsets_[axis];
+  for (size_t edge = 0; edge < corners_.size() / 2; ++edge) {
+    const Index* line = &lines_[2 * axis * corners_.size() + kLineLength * edge];
+    const auto bend = [&](int i) {
+      return f.value(line[i - 1], k) - 2 * f.value(line[i], k) + f.value(line[i + 1], k);
+    };
+    // At a wall, one end has no difference.
+    const bool inner = lengths_[axis] == kLineLength && offset == 1;
+    const double p = bend(std::max(offset, 1)), q = inner ? bend(2) : p;
+    const double large = std::abs(p) > std::abs(q) ? p : q,
+                 small = std::min(std::abs(p), std::abs(q));
+    Interval range = Interval::Point(!inner ? -p : -kErrorPerLoneBend * large);
+    if (inner) range += p * q > 0 ? Interval::Point(-p * q / (p + q)) : Interval{-small, small};
+    chords.range = Hull(chords.range, range);
+    chords.bends = Hull(chords.bends, Interval::Point(large));
+    chords.turn = std::max(chords.turn, std::abs(p + q) / side_);
+  }
+}
+
+// The range of f - I on a simplex of these extents if the function has at worst a kink, or else all
+// numbers. Beside a kink it is far narrower than the cubic's, whose gaps reach two cubes away.
+Interval CubeModel::KinkRange(const BlackBox& f, int k, const Coordinates& extents) const {
+  if (parent_ == nullptr || f.function().noise > 0 || numbers_[Roughness(k) + n_] > 0)
+    return Interval::Whole();
+  Interval range = {0, 0}, bends = {0, 0};
+  double turn = 0, earlier_turn = 0;
+  for (int a = 0; a < n_; ++a) {
+    const size_t i = k * n_ + a;
+    range += extents[a] * chords_[i].range;
+    bends = Hull(bends, chords_[i].bends);
+    turn += chords_[i].turn;
+    earlier_turn += std::max(parent_->chords_[i].turn,
+                             parent_->parent_ != nullptr ? parent_->parent_->chords_[i].turn : 0);
+  }
+  if (turn > kMostTurnGrowth * earlier_turn) return Interval::Whole();
+  // A kink along a diagonal shows only as a twist, on the side that the bends tell.
+  const double convexity = bends.hi + bends.lo;
+  for (int a = 0; a < n_; ++a) {
+    for (int b = 0; b < a; ++b) {
+      const double* entry = &numbers_[Entry(k, a, b)];
+      double twist = std::abs(entry[n_]);
+      for (int c = 0; c < n_; ++c) twist += c == a || c == b ? 0 : std::abs(entry[c]) / 2;
+      const auto reach = [&](double against) {
+        return extents[a] * extents[b] / 2 * std::clamp(twist - against, 0.0, twist);
+      };
+      range += Interval{-reach(-convexity), reach(convexity)};
+    }
+  }
+  return range;
+}
+
 void CubeModel::FitTwists(const BlackBox& f, int k, int a, int b) {
   const unsigned along = 1U << a, across = 1U << b;
-  const double share = 4.0 / corners_.size(), doubt = 4 * f.function().noise;
+  const double share = 4.0 / corners_.size(), doubt = kNoiseInDifference * f.function().noise;
   double* entry = &numbers_[Entry(k, a, b)];
   for (unsigned corner = 0; corner < corners_.size(); ++corner) {
     if ((corner & (along | across)) != 0) continue;
@@ -172,7 +244,7 @@ double CubeModel::Load(const BlackBox& f, absl::FunctionRef<double(int k)> error
       values[k] = Hull(values[k], Interval::Point(f.value(corners_[corner], k)));
       double bends = 0;
       for (int a = 0; a < n_; ++a) bends += std::abs(Hessian(k, a, a, Corner(corner)));
-      sag = std::max(sag, bends / 8);
+      sag = std::max(sag, kSagPerBend * bends);
     }
     values[k] += Interval{-sag, sag};
   }
@@ -244,13 +316,17 @@ Interval CubeModel::Range(const BlackBox& f, int k, std::span<const Coordinates>
       }
       const double middle = (at[i] + at[j]) / 2;
       double radius = 0;
-      for (int v = 0; v <= n_; ++v) radius = std::max(radius, std::abs(at[v] - middle) / 8);
+      for (int v = 0; v <= n_; ++v)
+        radius = std::max(radius, kHessianSpread * std::abs(at[v] - middle));
       above.edges[EdgeIndex(i, j)] = (radius - form[n_] - middle) / 2;
       below.edges[EdgeIndex(i, j)] = (radius + form[n_] + middle) / 2;
     }
   }
   const double rough = trusted_ ? Doubt(f, k) : Rough(f, k, u, samples, extents);
-  return {-UpperBound(below, n_) - rough, UpperBound(above, n_) + rough};
+  const Interval smooth = {-UpperBound(below, n_), UpperBound(above, n_)};
+  const Interval cubic = {smooth.lo - rough, smooth.hi + rough};
+  // A kink's range can stand for the roughness, but it does not know a saddle's shape.
+  return trusted_ ? cubic : Intersect(cubic, Hull(smooth, KinkRange(f, k, extents)));
 }
 
 }  // namespace simplexnet::sampled

@@ -13,7 +13,7 @@ namespace simplexnet::sampled {
 class CubeModel {
  public:
   // Wants the cube's samples. `parent` is the cube of twice the side that holds it, if there is
-  // one.
+  // one. The lattice is a Root's.
   CubeModel(BlackBox& f, const Lattice& lattice, const Coordinates& centre, double side,
             const CubeModel* parent);
 
@@ -51,9 +51,19 @@ class CubeModel {
 
   const Coordinates& centre() const { return centre_; }
   double side() const { return side_; }
-  size_t bytes() const { return sizeof *this + 8 * numbers_.size() + 4 * lines_.size(); }
+  size_t bytes() const {
+    return sizeof *this + std::span(numbers_).size_bytes() + std::span(lines_).size_bytes() +
+           std::span(chords_).size_bytes();
+  }
 
  private:
+  // What the edges along one axis show of one output, with no model.
+  struct Chords {
+    Interval range = {0, 0};  // Of f less its chord.
+    Interval bends = {0, 0};  // The second differences.
+    double turn = 0;          // The most that the slope changes, in lattice coordinates.
+  };
+
   // Per output: for each entry of the Hessian its value and gradient, then a roughness for each
   // axis, then the largest miss.
   size_t stride() const { return (EdgeCount(n_) + 1) * (n_ + 1); }
@@ -67,8 +77,11 @@ class CubeModel {
   Coordinates Corner(unsigned corner) const;
   Coordinates Local(const Coordinates& t) const;
   void FitBends(const BlackBox& f, int axis, Gap& worst);
+  void FitChords(const BlackBox& f, int k, int axis);
+  Interval KinkRange(const BlackBox& f, int k, const Coordinates& extents) const;
   void FitTwists(const BlackBox& f, int k, int a, int b);
   double LocalValue(const BlackBox& f, int k, const Coordinates& u) const;
+  // Once in the sample, once in the corners' blend, and half of it in each axis's bend.
   double ValueNoise(const BlackBox& f) const { return f.function().noise * (2 + n_ / 2.0); }
   double Doubt(const BlackBox& f, int k) const;
   double Rough(const BlackBox& f, int k, std::span<const Coordinates> u,
@@ -86,6 +99,7 @@ class CubeModel {
   std::array<uint8_t, kMaxDimension> offsets_, lengths_;
   std::vector<Index> corners_;
   std::vector<double> numbers_;
+  std::vector<Chords> chords_;  // [outputs, n]
 };
 
 }  // namespace simplexnet::sampled

@@ -15,8 +15,16 @@
 namespace simplexnet::sampled {
 namespace {
 
-constexpr double kMargin = 1 + 0x1p-30;  // For the rounding of the checks themselves.
-constexpr uint32_t kMostCells = 1U << 31;
+constexpr double kMargin = 1 + 0x1p-30;    // For the rounding of the checks themselves.
+constexpr uint32_t kMostCells = 1U << 31;  // The last power of two that a lattice can count.
+// Enough to test the declaration before refinement starts.
+constexpr double kCellsIfRelative = 256;
+// The coarser checks then add a seventh to the last one's time.
+constexpr size_t kHalvingsPerCheck = 3;
+// Slacks take a pass over all samples, so they are found anew only after this growth.
+constexpr size_t kGrowthBetweenSlacks = 2;
+constexpr double kProgressOfSampling = 0.125;   // Refinement reports the rest.
+constexpr size_t kVerticesBetweenPolls = 4096;  // Under 0.1 s with 6 inputs and 64 outputs.
 
 std::vector<double> CellSides(const Lattice& lattice) {
   std::vector<double> sides(lattice.cells.size());
@@ -42,7 +50,7 @@ class Declared final : public ErrorSource {
     std::vector<Lattice> plan = {{f_.box(), std::vector<uint32_t>(f_.inputs(), 1)}};
     const Lattice* affordable = nullptr;
     const bool relative = f_.problem().tolerance.relative > 0;
-    while (relative ? CellCount(plan.back().cells) < 256 : Load(plan.back()) > 1) {
+    while (relative ? CellCount(plan.back().cells) < kCellsIfRelative : Load(plan.back()) > 1) {
       Lattice next = plan.back();
       const std::vector<double> sides = CellSides(next);
       uint32_t& cells = next.cells[std::ranges::max_element(sides) - sides.begin()];
@@ -75,9 +83,9 @@ class Declared final : public ErrorSource {
 
   absl::Status Check(const Lattice& lattice) {
     SN_ASSIGN_OR_RETURN(const Grid grid, Grid::Sample(f_, lattice));
-    slacks_ = f_.Slacks();
+    FindSlacks();
     for (size_t v = 0; v < grid.size(); ++v) {
-      if (v % 4096 == 0) SN_RETURN_IF_ERROR(f_.options().Interrupted());
+      if (v % kVerticesBetweenPolls == 0) SN_RETURN_IF_ERROR(f_.options().Interrupted());
       const Grid::Place place = grid.place(v);
       for (int a = 0; a < f_.inputs(); ++a) {
         if (place[a] == lattice.cells[a]) continue;
@@ -98,7 +106,10 @@ class Declared final : public ErrorSource {
   }
 
   absl::Status Prepare(const Refinement&, std::span<const SimplexId>) override {
-    return f_.Fetch();
+    SN_RETURN_IF_ERROR(f_.Fetch());
+    // On a mesh no grid has been checked.
+    if (f_.samples().size() >= kGrowthBetweenSlacks * slacks_from_) FindSlacks();
+    return absl::OkStatus();
   }
 
   absl::Status Ranges(const Refinement&, size_t, SimplexId, std::span<const Index> vertices,
@@ -110,6 +121,11 @@ class Declared final : public ErrorSource {
   }
 
  private:
+  void FindSlacks() {
+    slacks_ = f_.Slacks();
+    slacks_from_ = f_.samples().size();
+  }
+
   double At(Index i, int axis) const { return f_.samples().point(i)[axis]; }
 
   absl::Status CheckCost(const Lattice& lattice) const {
@@ -167,18 +183,21 @@ class Declared final : public ErrorSource {
   BlackBox& f_;
   const SampledFunction& function_;
   std::vector<double> slacks_;  // How far each output's values may be off.
+  size_t slacks_from_ = 0;      // So many samples.
 };
 
 }  // namespace
 
 absl::StatusOr<ProvenMap> ApproximateDeclared(BlackBox& f) {
   Declared source(f);
+  if (std::holds_alternative<Complex>(f.scope().chart.mesh)) return Approximate(f, {}, source, 0);
   SN_ASSIGN_OR_RETURN(std::vector<Lattice> plan, source.Plan());
   SN_RETURN_IF_ERROR(source.Check(plan.front()));
   SN_ASSIGN_OR_RETURN(plan, source.Plan());  // Now for the real number of outputs.
   // Coarse grids come first, so that a false declaration costs few calls.
-  for (size_t i = (plan.size() - 1) % 3; i < plan.size(); i += 3) {
-    f.options().Report({"sampling", CellCount(plan[i].cells) / CellCount(plan.back().cells) / 8});
+  for (size_t i = (plan.size() - 1) % kHalvingsPerCheck; i < plan.size(); i += kHalvingsPerCheck) {
+    f.options().Report({"sampling", CellCount(plan[i].cells) / CellCount(plan.back().cells) *
+                                        kProgressOfSampling});
     SN_RETURN_IF_ERROR(source.Check(plan[i]));
   }
   return Approximate(f, plan.back(), source, 0);

@@ -18,7 +18,10 @@ namespace {
 constexpr size_t kModelBytes = size_t{128} << 20;
 // The share of the tolerance that may go to predicting values instead of sampling them.
 constexpr double kTrustedLoad = 0.15;
+// After so many meshes whose trust was refuted, every vertex is sampled.
 constexpr int kMostTrustingTries = 4;
+// The guess at the mesh is rough, so it reserves memory for no more simplices than this.
+constexpr double kMostExpected = 4e6;
 
 class Estimator final : public ErrorSource {
  public:
@@ -34,8 +37,9 @@ class Estimator final : public ErrorSource {
     for (const Index i : corrections.witnesses) {
       Witness& witness = witnesses_.emplace_back(Witness{{}, i});
       for (int a = 0; a < n_; ++a) {
-        const double lower = lattice.box.lower[a], length = lattice.box.upper[a] - lower;
-        witness.place[a] = (f.samples().point(i)[a] - lower) / length * lattice.cells[a];
+        const double lower = f.box().lower[a], length = f.box().upper[a] - lower;
+        witness.place[a] =
+            lattice.ToLattice(a, std::clamp((f.samples().point(i)[a] - lower) / length, 0.0, 1.0));
       }
     }
     std::ranges::sort(witnesses_, {}, &Witness::first);
@@ -52,7 +56,7 @@ class Estimator final : public ErrorSource {
 
   // Only where all cubes around are trusted, so that the others have samples at all their vertices.
   bool Predict(std::span<const double> t, std::span<double> values) const override {
-    if (f_.Wanted(lattice_, t)) return false;
+    if (f_.WantedAt(SharesOf(lattice_, t))) return false;
     Coordinates place = {};
     std::ranges::copy(t, place.begin());
     const CubeModel* best = nullptr;
@@ -90,7 +94,7 @@ class Estimator final : public ErrorSource {
 
     JumpSearch::Line worst;
     for (size_t i = first; i < models_.size(); ++i) {
-      if (i % 64 == 0) SN_RETURN_IF_ERROR(f_.options().Interrupted());
+      if (i % kStepsBetweenPolls == 0) SN_RETURN_IF_ERROR(f_.options().Interrupted());
       CubeModel& model = models_[i];
       const CubeModel::Gap gap = model.Fit(f_);
       HeedWitnesses(model);
@@ -99,11 +103,12 @@ class Estimator final : public ErrorSource {
         model.Trust();
       }
       if (gap.load <= worst.load) continue;
-      worst = {model.centre(), gap.axis, model.side(), gap.load};
-      for (int a = 0; a < n_; ++a) worst.middle[a] += ((gap.corner >> a & 1) - 0.5) * model.side();
+      Coordinates corner = model.centre();
+      for (int a = 0; a < n_; ++a) corner[a] += ((gap.corner >> a & 1) - 0.5) * model.side();
+      const double step = model.side() * lattice_.Width(gap.axis, model.centre()[gap.axis]);
+      worst = {SharesOf(lattice_, corner), gap.axis, step, gap.load};
     }
-    return jump_search_.due() && worst.load > 1 ? jump_search_.Follow(lattice_, worst)
-                                                : absl::OkStatus();
+    return jump_search_.due() && worst.load > 1 ? jump_search_.Follow(worst) : absl::OkStatus();
   }
 
   absl::Status Ranges(const Refinement& refinement, size_t i, SimplexId s,
@@ -192,8 +197,8 @@ absl::StatusOr<ProvenMap> ApproximateEstimated(BlackBox& f, JumpSearch& jump_sea
                                                const Root& root, const Corrections& corrections) {
   Estimator estimator(f, jump_search, root.lattice, corrections);
   while (true) {
-    SN_ASSIGN_OR_RETURN(ProvenMap result,
-                        Approximate(f, root.lattice, estimator, std::min(root.simplices, 4e6)));
+    SN_ASSIGN_OR_RETURN(ProvenMap result, Approximate(f, root.lattice, estimator,
+                                                      std::min(root.simplices, kMostExpected)));
     if (!estimator.Reconsider()) return result;
   }
 }

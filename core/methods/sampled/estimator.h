@@ -7,7 +7,9 @@ namespace simplexnet::sampled {
 
 // What earlier tries have taught.
 struct Corrections {
-  double factor = 1.02;          // On every estimated error.
+  static constexpr double kFirstFactor = 1.02;  // Room for terms of fourth order.
+
+  double factor = kFirstFactor;  // On every estimated error.
   std::vector<Index> witnesses;  // Samples at which a network missed the tolerance.
 };
 

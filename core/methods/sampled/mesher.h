@@ -29,8 +29,11 @@ class ErrorSource {
                               std::span<const Index> vertices, std::span<Interval> ranges) = 0;
 };
 
-// Refines `root` until the source's ranges, the noise and rounding fit the tolerance.
+// Refines until the source's ranges, the noise and rounding fit the tolerance. A box starts as
+// `root`, whose knots are shares of its sides; a mesh starts as itself, and ends with at least
+// `simplices`. For a box that is only a guess. The source never sees a simplex that is outside a
+// cut.
 absl::StatusOr<ProvenMap> Approximate(BlackBox& f, const Lattice& root, ErrorSource& source,
-                                      double expected_simplices);
+                                      double simplices);
 
 }  // namespace simplexnet::sampled

@@ -37,6 +37,7 @@ struct Trial {
       std::vector<double> values;
       for (size_t i = 0; i < points.size(); i += n) {
         EXPECT_TRUE(asked.emplace(&points[i], &points[i] + n).second) << "asked twice";
+        EXPECT_TRUE(inside(points.subspan(i, n)));
         for (const Function& f : outputs)
           values.push_back(f(points.subspan(i, n)) + random.Uniform(-noise, noise));
       }
@@ -52,9 +53,11 @@ struct Trial {
     const size_t n = network.inputs(), m = network.outputs();
     std::vector<double> points(count * n), served(count * m);
     for (double& x : points) x = random.Uniform();
-    EXPECT_TRUE(network.Evaluate(points, served).ok());
+    EXPECT_TRUE(network.Evaluate(points, served, {}, {.outside = Outside::kNan}).ok());
     double largest = 0;
     for (size_t i = 0; i < count; ++i) {
+      EXPECT_EQ(std::isnan(served[i * m]), !inside(Point(points).subspan(i * n, n)));
+      if (std::isnan(served[i * m])) continue;
       double error = 0;
       for (size_t k = 0; k < m; ++k) {
         error = std::hypot(error, outputs[k](Point(points).subspan(i * n, n)) - served[i * m + k]);
@@ -75,6 +78,7 @@ struct Trial {
 
   Problem problem;
   std::vector<Function> outputs;
+  std::function<bool(Point)> inside = [](Point) { return true; };
   double noise = 0;
   int64_t cap = 1'000'000;
   std::set<std::vector<double>> asked;
@@ -202,6 +206,91 @@ TEST(Estimate, ACapReportsTheErrorReached) {
   Trial trial(2, 1e-5, {Wave});
   trial.cap = 2000;
   EXPECT_THAT(trial.Refusal(), HasSubstr("no more. The error reached so far is estimated at 0.00"));
+}
+
+TEST(Estimate, ACapSaysWhenTheErrorIsUnknown) {
+  Trial trial(2, 0, {[](Point p) {
+                return 1 / (1e-3 + std::max(0.0, 2 * p[1] - std::pow(p[0] + 0.01, 0.25)));
+              }});
+  trial.problem.tolerance.relative = 1e-2;
+  trial.cap = 3000;
+  EXPECT_THAT(trial.Refusal(), HasSubstr("too few samples to tell the error"));
+}
+
+TEST(Estimate, GradesItsGridOverDecadesAndReusesItsPoints) {
+  const auto colebrook = [](Point p) {
+    const double reynolds = std::lerp(4e3, 1e8, p[0]), roughness = std::lerp(1e-6, 5e-2, p[1]);
+    double u = 7;
+    for (int i = 0; i < 30; ++i) u = -2 * std::log10(roughness / 3.7 + 2.51 * u / reynolds);
+    return 1 / (u * u);
+  };
+  Trial trial(2, 0, {colebrook});
+  trial.problem.tolerance.relative = 1e-3;
+  const Network network = trial.Build().value();
+  EXPECT_LT(trial.asked.size(), 15'000);
+  for (int i = 0; i < 20'000; ++i) {
+    const std::array point = {trial.random.LogUniform(1e-7, 1), trial.random.LogUniform(1e-7, 1)};
+    double value = 0;
+    ASSERT_TRUE(network.Evaluate(point, {&value, 1}).ok());
+    ASSERT_NEAR(value / colebrook(point), 1, 1e-3);
+  }
+
+  const auto tight = trial.asked;
+  trial.problem.tolerance.relative = 1e-2;
+  ASSERT_TRUE(trial.Build().ok());
+  EXPECT_GT(std::ranges::count_if(trial.asked, [&](auto& p) { return tight.contains(p); }),
+            trial.asked.size() / 2);
+}
+
+TEST(Estimate, FollowsAKinkInFewCalls) {
+  Trial trial(2, 1e-3, {[](Point p) {
+                const double x = 2 * p[0] - 1, y = 2 * p[1] - 1;
+                return std::abs(x - 0.6 * y - 0.1) + 0.3 * std::sin(3 * x);
+              }});
+  trial.ExpectToHold(Basis::kEstimated);
+  EXPECT_LE(trial.asked.size(), 22'347);
+}
+
+TEST(Domains, ACutAndABallAreSampledOnlyInside) {
+  Trial ring(2, 1e-2, {[](Point p) { return std::log(std::hypot(p[0], p[1])); }});
+  ring.problem.where = {"0.1 < hypot(x, y) < 0.9"};
+  ring.inside = [](Point p) { return std::abs(std::hypot(p[0], p[1]) - 0.5) < 0.4; };
+  ring.ExpectToHold(Basis::kEstimated);
+  ring.problem.sampled->lipschitz = 10;
+  EXPECT_THAT(ring.Refusal(), HasSubstr("needs samples at all vertices"));
+
+  Trial ball(2, 2e-3, {Wave});
+  ball.problem.domain = Ball{{0.6, 0.5}, 0.3};
+  ball.inside = [](Point p) { return std::hypot(p[0] - 0.6, p[1] - 0.5) <= 0.3; };
+  ball.ExpectToHold(Basis::kEstimated);
+}
+
+TEST(Domains, AMeshTakesKinksAndDeclarationsAndNamesAJump) {
+  Trial trial(2, 5e-3, {[](Point p) { return Wave(p) + std::abs(p[0] - 0.4 * p[1] - 0.2); }});
+  trial.problem.domain = Triangulation{{2, {0, 0, 1, 0, 0.25, 0.25, 0, 1}, {0, 1, 2, 0, 2, 3}}};
+  trial.inside = [](Point p) { return std::min(p[0] + 3 * p[1], 3 * p[0] + p[1]) <= 1 + 1e-15; };
+  trial.ExpectToHold(Basis::kEstimated);
+  trial.outputs = {[](Point p) { return std::floor(p[0] + 0.3 * p[1] + 0.7); }};
+  EXPECT_THAT(trial.Refusal(), HasSubstr("jumps by about 1 at"));
+  trial.outputs = {Wave};
+  trial.problem.sampled->curvature = 9;
+  trial.ExpectToHold(Basis::kDeclared);
+}
+
+TEST(Compact, HasFewerSimplicesWithinTheTolerance) {
+  for (const int n : {1, 2}) {
+    Trial trial(n, n == 1 ? 1e-4 : 1e-2,
+                {[](Point p) { return std::sin(3 * p[0]) * std::exp(p.back()); }});
+    const int64_t bisected = trial.Build()->simplex_count();
+    trial.problem.method = Method::kCompact;
+    trial.problem.effort = 1;
+    const Network network = trial.Build().value();
+    EXPECT_EQ(network.certificate.basis, Basis::kEstimated);
+    EXPECT_LT(network.simplex_count(), 0.8 * bisected);
+    EXPECT_LE(trial.Error(network), trial.problem.tolerance.absolute[0]);
+    trial.problem.sampled->curvature = 100;
+    EXPECT_THAT(trial.Refusal(), HasSubstr("takes no lipschitz or curvature"));
+  }
 }
 
 TEST(Declared, FindsANeedleThatAnEstimateMisses) {
