@@ -75,11 +75,11 @@ core_folder(methods/compact methods/adaptive methods/surface)
 core_folder(methods/layered methods/compact)
 core_folder(methods/simplicial methods/adaptive)
 core_folder(methods/sampled methods/compact)
-core_folder(build methods/layered methods/simplicial methods/sampled)
+core_folder(build methods/layered methods/simplicial methods/sampled proof/exports)
 core_folder(build/sampled build)
 
 # A bound on a file also rests on its writer.
-core_folder(export/document build proof/exports)
+core_folder(export/document build)
 core_folder(export/safetensors export/document)
 core_folder(export/onnx export/document)
 core_folder(export/c export/document)

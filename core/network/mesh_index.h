@@ -23,6 +23,10 @@ struct MeshIndex {
   // Builds all but `frames`, which the caller has filled.
   absl::Status Complete(const Complex& mesh, const Interrupt& interrupt);
 
+  // What `hints` would be for another grid.
+  std::vector<SimplexId> HintsOn(const std::vector<uint32_t>& shape,
+                                 const Interrupt& interrupt) const;
+
   // Whether every look-up stays within the arrays.
   bool IsSafe(const Complex& mesh) const;
 
@@ -39,6 +43,14 @@ struct MeshIndex {
   std::vector<uint32_t> grid_shape;  // Cells per axis over the tree's root box.
   std::vector<SimplexId> hints;      // Per cell, axis 0 fastest, a simplex at or near its center.
 };
+
+// Cells per axis of a grid over the mesh: at most `most` in all, in the mean proportions of the
+// simplices.
+std::vector<uint32_t> GridShape(const Complex& mesh, double most);
+
+// The vertices of a mesh of one dimension in ascending order. Empty unless its simplices are just
+// the segments from each to the next.
+std::vector<VertexId> AscendingVertices(const Complex& mesh);
 
 // A point's computed barycentric coordinates. `least` is NaN if any is.
 template <int N>

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/build/header_layout.h"
 #include "core/export/c/text.h"
 #include "core/export/document/piece.h"
 
@@ -15,14 +16,17 @@ struct CBody {
   ForwardBounds bounds;
 };
 
-// For any mesh: the search of a PlaneTree.
-absl::StatusOr<CBody> CTreeBody(const Network& network, const CText& c, const PieceFormat& format,
-                                const Interrupt& interrupt);
-
-// For a bisected box, if the arithmetic can index its grid: the evaluator's bricks, which are far
-// smaller and faster. The format must clamp.
-bool HasCBricks(const Network& network, Arithmetic arithmetic);
+// One for each kind of HeaderLayout.
 absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c, const PieceFormat& format,
                                   const Interrupt& interrupt);
+absl::StatusOr<CBody> CLineBody(const Network& network, const CText& c, const PieceFormat& format,
+                                const HeaderLayout& layout, const Interrupt& interrupt);
+absl::StatusOr<CBody> CPiecesBody(const Network& network, const CText& c, const PieceFormat& format,
+                                  const HeaderLayout& layout, const Interrupt& interrupt);
+
+// Adds @hints, the simplices that a grid over `box` suggests, and `uint32_t @hint(const REAL *u)`,
+// which looks one up for any u. No bound rests on a hint.
+void AddHints(const CText& c, const Box& box, const std::vector<uint32_t>& grid,
+              std::vector<SimplexId> hints, size_t simplices, std::vector<Section>& out);
 
 }  // namespace simplexnet::exports

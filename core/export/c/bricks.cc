@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "core/export/c/body.h"
 #include "core/network/bricks.h"
 #include "core/status_macros.h"
@@ -12,15 +11,6 @@ namespace simplexnet::exports {
 namespace {
 
 constexpr int64_t kValuesPerLine = 8;
-constexpr double kMaxCells = 0x1p23;  // Along an axis: a float holds every whole number near it.
-
-double TopCells(const Bricks& bricks, int axis) {
-  return std::ldexp(bricks.lattice.cells[axis], bricks.level);
-}
-
-double Factor(const Bricks& bricks, int axis) {
-  return TopCells(bricks, axis) / (bricks.lattice.box.upper[axis] - bricks.lattice.box.lower[axis]);
-}
 
 // How far a point may be, along one axis, from the one in `frame` that the code answers for. The
 // code finds a place in the grid with three roundings, or on a graded axis four that leave it in
@@ -37,7 +27,7 @@ double Moved(const Bricks& bricks, Arithmetic arithmetic, const Frame& frame, in
   if (!lattice.graded(axis)) {
     const double lower = lattice.box.lower[axis];
     return rounding(lower) + (arithmetic.Gamma(5) + kDouble.Gamma(6)) * (side.hi - lower) +
-           of_vertices + arithmetic.underflow() * (2 + 1 / Factor(bricks, axis));
+           of_vertices + arithmetic.underflow() * (2 + 1 / TopCellsPerLength(bricks, axis));
   }
   const std::vector<double>& knots = lattice.knots[axis];
   const auto knot = std::upper_bound(knots.begin(), knots.end() - 1, side.lo) - 1;
@@ -71,34 +61,10 @@ void Bound(const Network& network, const PieceFormat& format, std::span<const do
   }
 }
 
-// Straight-line code with a variable for each axis, so that its speed does not hang on how a
-// compiler unrolls. In a pattern, # is the axis.
-class Code {
- public:
-  explicit Code(int n) : n_(n) {}
-
-  template <typename... Parts>
-  void Add(const Parts&... parts) {
-    absl::StrAppend(&text_, parts..., "\n");
-  }
-  template <typename... Parts>
-  void ForAxis(int axis, const Parts&... pattern) {
-    Add(absl::StrReplaceAll(absl::StrCat(pattern...), {{"#", absl::StrCat(axis)}}));
-  }
-  void ForAxes(const std::string& pattern) {
-    for (int a = 0; a < n_; ++a) ForAxis(a, pattern);
-  }
-  const std::string& text() const { return text_; }
-
- private:
-  int n_;
-  std::string text_;
-};
-
 // Leaves `at`, the index in @values of the cell's lowest corner, and for each axis its stride s and
 // the point's place f in cells, with whole part c. Places count from an even corner, so c has the
 // cell's parity at every depth.
-void AddDescent(const Bricks& bricks, const CText& c, Code& code) {
+void AddDescent(const Bricks& bricks, const CText& c, CCode& code) {
   const int n = static_cast<int>(bricks.lattice.cells.size());
   const bool flat = bricks.directory.empty();
   code.Add("  uint32_t at = 0;");
@@ -111,7 +77,7 @@ void AddDescent(const Bricks& bricks, const CText& c, Code& code) {
                    c.Number(PowerOfTwo(bricks.level)), ";");
     } else {
       code.ForAxis(a, "  REAL f# = (u[#] - ", c.Number(bricks.lattice.box.lower[a]), ") * ",
-                   c.Number(Factor(bricks, a)), ";");
+                   c.Number(TopCellsPerLength(bricks, a)), ";");
     }
     code.ForAxis(a, "  f# = f# < ", last, " ? f# : ", last,
                  ";\n  uint32_t c# = (uint32_t)(int32_t)f#;");
@@ -142,7 +108,7 @@ void AddDescent(const Bricks& bricks, const CText& c, Code& code) {
   }
 }
 
-void AddBlend(int n, Code& code) {
+void AddBlend(int n, CCode& code) {
   code.Add(
       "  /* The simplex starts at the cell's even corner, and steps along the axes in the order");
   code.Add("     of the point's distances from it, largest first. A step down wraps around. */");
@@ -212,19 +178,6 @@ static inline int @blend(const REAL *u, REAL *y) {
 
 }  // namespace
 
-bool HasCBricks(const Network& network, Arithmetic arithmetic) {
-  const Bricks* bricks = network.evaluator().bricks();
-  if (bricks == nullptr) return false;
-  for (int a = 0; a < network.inputs(); ++a) {
-    const double factor = arithmetic.Round(Factor(*bricks, a));
-    if (TopCells(*bricks, a) > kMaxCells || !std::isfinite(factor) ||
-        factor < 8 * arithmetic.underflow()) {
-      return false;
-    }
-  }
-  return true;
-}
-
 absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c, const PieceFormat& format,
                                   const Interrupt& interrupt) {
   const Bricks& bricks = *network.evaluator().bricks();
@@ -265,7 +218,7 @@ absl::StatusOr<CBody> CBricksBody(const Network& network, const CText& c, const 
         },
         out);
   }
-  Code code(network.inputs());
+  CCode code(network.inputs());
   AddDescent(bricks, c, code);
   AddBlend(network.inputs(), code);
   out.push_back(Literal(

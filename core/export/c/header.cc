@@ -199,9 +199,11 @@ PieceFormat FormatOf(const Network& network, Arithmetic arithmetic) {
 
 absl::StatusOr<CBody> UnitBody(const Network& network, const CText& c, const Interrupt& interrupt) {
   const PieceFormat format = FormatOf(network, c.arithmetic());
-  return format.clamps && HasCBricks(network, c.arithmetic())
-             ? CBricksBody(network, c, format, interrupt)
-             : CTreeBody(network, c, format, interrupt);
+  const auto layout = HeaderLayout::Of(network.evaluator(), format.clamps, c.arithmetic());
+  if (layout.kind == HeaderLayout::Kind::kBricks) return CBricksBody(network, c, format, interrupt);
+  return layout.kind == HeaderLayout::Kind::kLine
+             ? CLineBody(network, c, format, layout, interrupt)
+             : CPiecesBody(network, c, format, layout, interrupt);
 }
 
 std::string Assignment(const std::string& target, const Affine& affine, int inputs,
@@ -266,7 +268,7 @@ absl::StatusOr<Document> CDocument(const Network& network, const std::string& pr
   SN_ASSIGN_OR_RETURN(const std::string clamp, Entrance(network, c));
   SN_ASSIGN_OR_RETURN(const CBody body, network.wiring ? LayeredBody(network, prefix, c, interrupt)
                                                        : UnitBody(network, c, interrupt));
-  Document document{{Literal(Opening(network, c, body.bounds))}, body.bounds};
+  Document document{{Literal(Opening(network, c, body.bounds))}, body.bounds, HeaderBytes(network, arithmetic)};
   document.sections.insert(document.sections.end(), body.sections.begin(), body.sections.end());
   SN_ASSIGN_OR_RETURN(const std::string closing, Closing(network, arithmetic, clamp));
   document.sections.push_back(Literal(c.Expand(closing)));

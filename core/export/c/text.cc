@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "core/build/header_layout.h"
 
 namespace simplexnet::exports {
 
@@ -47,8 +48,8 @@ void CText::AddArray(const std::string& declaration, int64_t lines,
   out.push_back(Literal("};\n"));
 }
 
-const char* CText::IndexType(uint64_t largest) {
-  return largest <= UINT8_MAX ? "uint8_t" : largest <= UINT16_MAX ? "uint16_t" : "uint32_t";
+std::string CText::IndexType(uint64_t largest) {
+  return absl::StrCat("uint", 8 * IndexBytes(largest), "_t");
 }
 
 }  // namespace simplexnet::exports

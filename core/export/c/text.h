@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "core/build/network.h"
 #include "core/export/document/sections.h"
 #include "core/proof/exports/arithmetic.h"
@@ -35,12 +37,36 @@ class CText {
                 std::function<std::string(int64_t)> entry, std::vector<Section>& out) const;
 
   // The smallest type of <stdint.h> that holds 0 to `largest`.
-  static const char* IndexType(uint64_t largest);
+  static std::string IndexType(uint64_t largest);
 
  private:
   std::string prefix_;
   Arithmetic arithmetic_;
   int inputs_, outputs_;
+};
+
+// Straight-line code with a variable for each axis, so that its speed does not hang on how a
+// compiler unrolls. In a pattern, # is the axis.
+class CCode {
+ public:
+  explicit CCode(int n) : n_(n) {}
+
+  template <typename... Parts>
+  void Add(const Parts&... parts) {
+    absl::StrAppend(&text_, parts..., "\n");
+  }
+  template <typename... Parts>
+  void ForAxis(int axis, const Parts&... pattern) {
+    Add(absl::StrReplaceAll(absl::StrCat(pattern...), {{"#", absl::StrCat(axis)}}));
+  }
+  void ForAxes(const std::string& pattern) {
+    for (int a = 0; a < n_; ++a) ForAxis(a, pattern);
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  int n_;
+  std::string text_;
 };
 
 }  // namespace simplexnet::exports

@@ -68,19 +68,22 @@ Cut BestCut(std::span<Shadow> shadows, std::vector<double>& bottoms, const Inter
 class Builder {
  public:
   Builder(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway,
-          const Interrupt& interrupt, PlaneTree& tree)
+          const Interrupt& interrupt, size_t leaf_size, PlaneTree& tree)
       : mesh_(mesh),
         n_(mesh.dimension),
         arithmetic_(arithmetic),
         leeway_(leeway),
         interrupt_(interrupt),
+        leaf_size_(leaf_size),
         tree_(tree) {}
 
   PlaneTree::Link Subtree(size_t first, size_t count) {
-    if (count == 1 || (count >= kPolledSize && !Poll(interrupt_).ok())) return 2 * first;
+    if (count <= leaf_size_ || (count >= kPolledSize && !Poll(interrupt_).ok())) return 2 * (first / leaf_size_);
     const std::span<uint32_t> simplices = std::span(tree_.leaves).subspan(first, count);
     const PerAxis normal = ChooseNormal(simplices);
-    const size_t left = Arrange(normal, simplices), index = first + left - 1;
+    const size_t leaves = std::clamp<size_t>(
+        (Arrange(normal, simplices) + leaf_size_ / 2) / leaf_size_, 1, (count - 1) / leaf_size_);
+    const size_t left = leaves * leaf_size_, index = (first + left) / leaf_size_ - 1;
     std::copy_n(normal.begin(), n_, tree_.normals.begin() + index * n_);
     PerAxis opposite{};
     for (int a = 0; a < n_; ++a) opposite[a] = -normal[a];
@@ -88,7 +91,7 @@ class Builder {
     PlaneTree::Split& split = tree_.splits[index];
     split.left_top = Top(normal, simplices.first(left));
     split.right_bottom = -Top(opposite, simplices.subspan(left));
-    split.last_leaf = first + count - 1;
+    split.last_leaf = (first + count - 1) / leaf_size_;
     const auto build_left = [&] { split.left = Subtree(first, left); };
     const auto build_right = [&] { split.right = Subtree(first + left, count - left); };
     if (count >= kParallelSize) {
@@ -190,20 +193,21 @@ class Builder {
   Arithmetic arithmetic_;
   const Leeway& leeway_;
   const Interrupt& interrupt_;
+  size_t leaf_size_;
   PlaneTree& tree_;
 };
 
 }  // namespace
 
 PlaneTree PlaneTree::Build(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway,
-                           const Interrupt& interrupt) {
+                           const Interrupt& interrupt, size_t leaf_size) {
   const size_t count = mesh.simplex_count();
   PlaneTree tree;
   tree.leaves.resize(count);
   std::iota(tree.leaves.begin(), tree.leaves.end(), 0);
-  tree.splits.resize(count - 1);
-  tree.normals.resize((count - 1) * mesh.dimension);
-  tree.root = Builder(mesh, arithmetic, leeway, interrupt, tree).Subtree(0, count);
+  tree.splits.resize((count - 1) / leaf_size);
+  tree.normals.resize(tree.splits.size() * mesh.dimension);
+  tree.root = Builder(mesh, arithmetic, leeway, interrupt, leaf_size, tree).Subtree(0, count);
   return tree;
 }
 

@@ -28,9 +28,10 @@ struct PlaneTree {
   };
 
   // Normals and limits are numbers of `arithmetic`. The limits hold within `leeway` of a simplex.
+  // With a `leaf_size`, leaf i has that many simplices from leaves[i * leaf_size] on, or the rest.
   // An interrupted tree has its full size, and is of no use.
   static PlaneTree Build(const Complex& mesh, Arithmetic arithmetic, const Leeway& leeway = {},
-                         const Interrupt& interrupt = {});
+                         const Interrupt& interrupt = {}, size_t leaf_size = 1);
 
   Link root = 0;
   std::vector<uint32_t> leaves;  // Their simplices.
