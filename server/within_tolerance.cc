@@ -68,6 +68,7 @@ absl::StatusOr<Downloads::Download> DownloadWithinTolerance(
                           absl::StatusCode code = absl::StatusCode::kFailedPrecondition) {
     return Refusal(code, problem.tolerance, first, cause);
   };
+  if (problem.has_budget()) return refuse("its rounding may carry it across the function");
   double share = 1, rounding = first.tolerance_use.rounding;
   for (int builds = 0; builds < kMostBuilds && rounding < 1; ++builds) {
     share = std::min(ShareBeside(rounding), share - 1 / kSteps);

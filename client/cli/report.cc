@@ -94,6 +94,11 @@ std::string Tolerance(const v1::BuildNetworkRequest& request) {
   if (request.relative_tolerance() > 0)
     terms.push_back(FormatNumber(request.relative_tolerance()) + " |f|");
   std::string text = absl::StrJoin(terms, " + ");
+  std::vector<std::string> budget;
+  if (request.size() > 0) budget.push_back(FormatCount(request.size()) + " simplices");
+  if (request.bytes() > 0) budget.push_back(FormatCount(request.bytes()) + " bytes of tables");
+  if (!budget.empty()) text = "the least in " + absl::StrJoin(budget, " and ");
+  if (request.keep_shape()) text += ", keeping the shape of f";
   if (request.side() == v1::SIDE_BELOW) text += ", never above f";
   if (request.side() == v1::SIDE_ABOVE) text += ", never below f";
   return text;

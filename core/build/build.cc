@@ -10,6 +10,7 @@
 #include "core/build/largest_error.h"
 #include "core/build/layered.h"
 #include "core/build/weights_size.h"
+#include "core/build/within_budget.h"
 #include "core/domain/space.h"
 #include "core/enclosure/encloser.h"
 #include "core/mesh/validation.h"
@@ -188,6 +189,7 @@ absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& option
   SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, options.limits));
   return WithThreads(options, [&]() -> absl::StatusOr<Network> {
     SN_RETURN_IF_ERROR(options.Interrupted());
+    if (canonical.has_budget()) return BuildWithinBudget(canonical, options);
     SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
     Plan plan(canonical, std::move(claim), options);
     SN_RETURN_IF_ERROR(plan.Prepare());
@@ -204,6 +206,7 @@ absl::StatusOr<SizeEstimate> Estimate(const Problem& problem, const Limits& limi
   const BuildOptions options = {.limits = limits, .interrupt = interrupt};
   tbb::task_arena arena(1);
   return arena.execute([&]() -> absl::StatusOr<SizeEstimate> {
+    if (canonical.has_budget()) return EstimateWithinBudget(canonical, options);
     SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
     Plan plan(canonical, std::move(claim), options);
     SN_RETURN_IF_ERROR(plan.Prepare());

@@ -93,4 +93,14 @@ int64_t HeaderBytes(const Network& network, Arithmetic arithmetic) {
   return bytes;
 }
 
+double TypicalHeaderBytes(const Problem& problem, int outputs, double simplices, double vertices) {
+  const double n = static_cast<double>(problem.variables.size());
+  const bool clamps = !std::holds_alternative<Triangulation>(problem.domain);
+  double numbers = simplices * (n + (n + 1) * (n + 1 + outputs) + kGridNumbersPerPiece + 1);
+  if (clamps && n == 1) numbers = vertices * (1 + outputs);
+  if (clamps && problem.method == Method::kAdaptive) numbers = vertices * outputs;
+  if (problem.method == Method::kLayered) numbers = vertices * 2;
+  return numbers * sizeof(double);
+}
+
 }  // namespace simplexnet::exports

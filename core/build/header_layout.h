@@ -14,6 +14,9 @@ namespace simplexnet::exports {
 // What the constant tables of a network's C header take, with each number aligned to its size.
 int64_t HeaderBytes(const Network& network, Arithmetic arithmetic = kDouble);
 
+// A guess at that from an estimate's counts.
+double TypicalHeaderBytes(const Problem& problem, int outputs, double simplices, double vertices);
+
 // The size of the smallest unsigned type that holds 0 to `largest`.
 int IndexBytes(uint64_t largest);
 

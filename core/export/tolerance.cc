@@ -91,6 +91,7 @@ ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds)
   if (tolerance.relative > 0) {
     use.total = std::min(use.total, use.rounding <= kNegligibleShare ? 1 : 1 + use.rounding);
   }
+  if (network.problem.has_budget()) use.total = std::min(use.total, 1.0);
   // Without a Retreat the file may cross the function, however large a tolerance it is held to.
   if (tolerance.side != Side::kBoth && use.rounding > kNegligibleShare) use.total = kUnbounded;
   return use;
@@ -190,6 +191,7 @@ ToleranceUse Retreat::UseOfTolerance(const ForwardBounds& bounds) const {
                        : rounding <= covers_) {
     use.total =
         std::min(ShareOfAbsolute(tolerance, bounds.total), kShareOutward * (1 + use.rounding));
+    if (network_->problem.has_budget()) use.total = std::min(use.total, 1.0);
   }
   return use;
 }

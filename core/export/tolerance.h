@@ -15,6 +15,7 @@ namespace simplexnet::exports {
 // far below the 2^-12 that a build aims to leave free.
 inline constexpr double kNegligibleShare = 0x1p-20;
 
+// A budget promises no tolerance, so its files need only keep to its side.
 ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds);
 
 // Whether a file in float will do where one in double could be had: it keeps to all of the

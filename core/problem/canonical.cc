@@ -234,6 +234,28 @@ absl::Status CanonicalizeWhere(Problem& problem, std::span<const Table> tables,
   return absl::OkStatus();
 }
 
+// The rest of such a problem is checked as it will be built, with some tolerance.
+absl::StatusOr<Problem> CanonicalizeWithBudget(Problem problem, const Limits& limits) {
+  constexpr double kLoose = 1e100;
+  const int64_t size = std::exchange(problem.size, 0), bytes = std::exchange(problem.bytes, 0);
+  const char* const name = size < 0 || bytes == 0 ? "size" : "bytes";
+  if (std::min(size, bytes) < 0)
+    return Invalid(name, " is ", std::min(size, bytes), "; it must be positive");
+  if (HasTolerance({problem.tolerance.absolute, problem.tolerance.relative}) || problem.rounds) {
+    return Invalid("give either ", problem.rounds ? "rounds" : "a tolerance", " or ", name,
+                   ", not both: a budget gives the least absolute error that fits");
+  }
+  if (problem.sampled || !problem.vertex_map.empty()) {
+    return Invalid(name, " needs a formula, which it builds at several tolerances");
+  }
+  problem.tolerance.absolute = {kLoose};
+  SN_ASSIGN_OR_RETURN(problem, Canonicalize(std::move(problem), limits));
+  problem.tolerance.absolute.clear();
+  problem.size = size;
+  problem.bytes = bytes;
+  return problem;
+}
+
 }  // namespace
 
 absl::Status CheckToleranceCount(const Tolerance& tolerance, size_t outputs, const char* what) {
@@ -272,7 +294,7 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   problem.scale += 0.0;
   if (problem.scale != 0) return Invalid("this version does not take a scale");
 
-  if (problem.has_budget()) return Invalid("this version takes neither size nor bytes");
+  if (problem.has_budget()) return CanonicalizeWithBudget(std::move(problem), limits);
   if (problem.keep_shape) return Invalid("this version does not take keep_shape");
   if (Dimension(problem.domain) == 0 && problem.variables.empty()) {
     return Invalid("the domain is missing; give each variable a range, such as x=0:1");
@@ -299,7 +321,8 @@ std::string NetworkId(const Problem& canonical) {
   const FloatEnvironment environment;
   const Problem& p = canonical;
   Encoder encoder;
-  encoder.Add(p.builder_version, p.formula, p.variables, p.domain, p.tolerance.absolute,
+  encoder.Add(p.builder_version, p.formula, p.variables, p.domain,
+              p.has_budget() ? std::vector<double>() : p.tolerance.absolute,
               p.tolerance.relative, p.tolerance.side, p.method, p.interpolate, p.effort, p.target,
               p.subdivision, p.rounds.has_value());
   if (p.rounds) encoder.Add(p.rounds->domain, p.rounds->target);

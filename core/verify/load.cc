@@ -103,6 +103,9 @@ class Loader {
                            .max_mesh_simplices = kAny,
                            .max_table_nodes = kAny};
     SN_ASSIGN_OR_RETURN(problem(), Canonicalize(std::move(problem()), limits));
+    if (problem().has_budget()) {
+      SN_ASSIGN_OR_RETURN(problem().tolerance.absolute, file_.Bounds("absolute_tolerance"));
+    }
     // The id tells which release built it.
     while (problem().builder_version > 1 && NetworkId(problem()) != file_.Text("id")) {
       --problem().builder_version;

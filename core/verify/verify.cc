@@ -105,6 +105,9 @@ class Verifier {
                            .max_mesh_simplices = kAny,
                            .max_table_nodes = kAny};
     SN_ASSIGN_OR_RETURN(problem(), Canonicalize(std::move(problem()), limits));
+    if (problem().has_budget()) {
+      SN_ASSIGN_OR_RETURN(problem().tolerance.absolute, file_.Bounds("absolute_tolerance"));
+    }
     if (file_.layered() != (problem().method == Method::kLayered)) {
       return Invalid("the file's tensors are not those of its method");
     }

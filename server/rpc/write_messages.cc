@@ -91,7 +91,7 @@ void WriteProblem(const Id& id, const Problem& problem, bool full, v1::Network& 
 
   const Tolerance& tolerance = problem.tolerance;
   if (tolerance.absolute.size() == 1) {
-    out.set_tolerance(tolerance.absolute[0]);
+    if (!problem.has_budget()) out.set_tolerance(tolerance.absolute[0]);
   } else {
     Assign(out.mutable_tolerances(), tolerance.absolute);
   }

@@ -47,6 +47,7 @@ void AddRequest(Problem problem, Description& out) {
     problem.vertex_map.clear();
   }
   if (problem.target && DropLargeComplex(*problem.target)) omitted.emplace_back("target");
+  if (problem.has_budget()) problem.tolerance.absolute.clear();
   out.emplace_back("request", ProblemToJson(problem));
   if (!omitted.empty()) out.emplace_back("request_omits", absl::StrJoin(omitted, ","));
 }
@@ -107,8 +108,10 @@ Description Describe(const Network& network, const ForwardBounds& bounds,
   if (std::string assumption = ForwardAssumption(network); !assumption.empty()) {
     out.emplace_back("forward_assumption", std::move(assumption));
   }
-  if (problem.tolerance.relative > 0) {
+  if (problem.tolerance.relative > 0 || problem.has_budget()) {
     out.emplace_back("absolute_tolerance", JoinNumbers(problem.tolerance.absolute));
+  }
+  if (problem.tolerance.relative > 0) {
     out.emplace_back("relative_tolerance", FormatNumber(problem.tolerance.relative));
   }
   if (problem.tolerance.side != Side::kBoth) {
