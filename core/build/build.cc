@@ -18,6 +18,7 @@
 #include "core/methods/compact/compact.h"
 #include "core/methods/layered/layered.h"
 #include "core/methods/refinement.h"
+#include "core/methods/shape/keep_shape.h"
 #include "core/methods/simplicial/simplicial.h"
 #include "core/methods/target.h"
 #include "core/numeric/float_environment.h"
@@ -111,6 +112,7 @@ class Plan {
   void ConsiderCube() {
     const auto* ball = std::get_if<Ball>(&problem_.domain);
     if (ball == nullptr || ball->center.size() <= 3 || simplicial() || problem_.target) return;
+    if (problem_.keep_shape) return;  // The range on the cube is wider.
     Claim cube = claim_.OnCubeAroundBall();
     const Formula& formula = cube.task().formula;
     const std::vector<Interval> all(formula.inputs(), {-1, 1});
@@ -143,10 +145,13 @@ class Plan {
       SN_ASSIGN_OR_RETURN(SimplicialMap map, BuildSimplicial(job(), options_));
       return claim_.Certify(map.proven, std::move(map.vertex_map));
     }
-    SN_ASSIGN_OR_RETURN(const ProvenMap proven,
-                        problem_.method == Method::kCompact
-                            ? BuildCompact(claim_.task(), problem_.effort, options_)
-                            : BuildAdaptive(claim_.task(), options_));
+    const bool compact = problem_.method == Method::kCompact;
+    SN_ASSIGN_OR_RETURN(ProvenMap proven,
+                        compact ? BuildCompact(claim_.task(), problem_.effort, options_)
+                                : BuildAdaptive(claim_.task(), options_));
+    if (problem_.keep_shape) {
+      SN_ASSIGN_OR_RETURN(proven, KeepShape(claim_.task(), proven, compact, options_));
+    }
     if (target_) SN_RETURN_IF_ERROR(target_->CheckInterpolant(proven.map(), options_));
     return claim_.Certify(proven);
   }

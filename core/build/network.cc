@@ -66,6 +66,17 @@ absl::Status ApplyCut(const Box& box, Membership& membership, const EvaluateOpti
   return absl::OkStatus();
 }
 
+// Takes back the rounding that carried a value past those of the vertices. A NaN stays.
+void KeepInRanges(const Network& network, std::span<double> values) {
+  if (network.wiring) return;
+  const std::vector<Interval>& ranges = network.evaluator().ranges();
+  for (size_t j = 0; j < ranges.size(); ++j) {
+    const auto [least, greatest] = ranges[j];
+    for (size_t at = j; at < values.size(); at += ranges.size())
+      values[at] = std::clamp(values[at], least, greatest);
+  }
+}
+
 // Evaluates the rows from `first` up to `last` on this thread, `grain` of them between polls.
 absl::Status EvaluateRows(const Network& network, size_t first, size_t last, size_t grain,
                           std::span<const double> points, std::span<double> values,
@@ -90,6 +101,7 @@ absl::Status EvaluateRows(const Network& network, size_t first, size_t last, siz
         first + EvaluateGraph(network, network.spaces(), block, values.subspan(first * m, size * m),
                               jacobians.subspan(first * slopes, size * slopes), options.outside,
                               options.interrupt);
+    if (network.problem.keep_shape) KeepInRanges(network, values.subspan(first * m, (row - first) * m));
     SN_RETURN_IF_ERROR(Poll(options.interrupt));
     if (row < first + size)
       return BadPoint(network, options.first_row + row, points.subspan(row * n, n));

@@ -17,12 +17,16 @@ class Budget {
   // `reserve` is the share of the tolerance that is left for rounding.
   Budget(const Tolerance& tolerance, int outputs, bool interpolate, double reserve)
       : allowance_(tolerance, outputs), shifts_(!interpolate), reserve_(reserve) {}
-  explicit Budget(const Task& task, double reserve = kFirstReserve)
-      : Budget(task.tolerance, task.formula.outputs(), task.interpolate, reserve) {}
+  explicit Budget(const Task& task, double reserve = kFirstReserve, std::span<const Interval> ranges = {})
+      : Budget(task.tolerance, task.formula.outputs(), task.interpolate, reserve) {
+    ranges_ = ranges;
+  }
 
   const Allowance& allowance() const { return allowance_; }
   bool shifts() const { return shifts_; }
   double reserve() const { return reserve_; }
+  // If not empty, where each output's values must stay. The tolerance is then two-sided.
+  std::span<const Interval> ranges() const { return ranges_; }
 
   // The largest error that is left of a range after the shift.
   double Spread(Interval range) const {
@@ -40,6 +44,7 @@ class Budget {
   Allowance allowance_;
   bool shifts_;
   double reserve_;
+  std::span<const Interval> ranges_;
 };
 
 }  // namespace simplexnet

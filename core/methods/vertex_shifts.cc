@@ -22,6 +22,17 @@ constexpr uint8_t kChanged = 1, kCrowded = 2;
 // A simplex whose range reaches this share of its star's is blamed for it.
 constexpr double kNearlyFurthest = 0.95;
 
+// The error around v, widened so that centring it leaves what the nearest value in the range does.
+Interval ErrorAround(const StarProof& proof, const Budget& budget, VertexId v, size_t k) {
+  const Interval hull = proof.hull(v, k);
+  if (budget.ranges().empty()) return hull;
+  const Interval range = budget.ranges()[k];
+  const double value = proof.values(v)[k], centre = budget.shifts() ? (hull.lo + hull.hi) / 2 : 0;
+  const double shift = std::clamp(centre, range.lo - value, range.hi - value);
+  const double error = std::max(hull.hi - shift, shift - hull.lo);
+  return {-error, error};
+}
+
 // Finds the simplices to split because no one shift suits the whole star of some vertex.
 class Conflicts {
  public:
@@ -97,7 +108,7 @@ class Conflicts {
     double most = -1;
     for (size_t k = 0; k < m_ && m_ > 1; ++k) {
       const double share =
-          budget_.Spread(proof_.hull(v, k)) / limits[k / budget_.allowance().group_size()];
+          budget_.Spread(ErrorAround(proof_, budget_, v, k)) / limits[k / budget_.allowance().group_size()];
       if (share > most) most = share, worst = k;
     }
     const Interval hull = proof_.hull(v, worst), own = proof_.range(s, v, worst);
@@ -115,7 +126,7 @@ class Conflicts {
     for (const size_t v : vertices) {
       if (v % kStepsPerPoll == 0) SN_RETURN_IF_ERROR(options_.Interrupted());
       proof_.VertexLimits(v, limits);
-      if (budget_.Load([&](int k) { return proof_.hull(v, k); }, limits) <= 1) continue;
+      if (budget_.Load([&](int k) { return ErrorAround(proof_, budget_, v, k); }, limits) <= 1) continue;
       states_[v] = kCrowded;
       crowded = true;
     }
@@ -159,6 +170,8 @@ void Shift(const StarProof& proof, const Budget& budget, VertexId v, std::span<d
     const double gap = clearance * limits[k / allowance.group_size()];
     values[k] += allowance.side() == Side::kBelow ? hull.lo - gap : hull.hi + gap;
   }
+  for (size_t k = 0; k < budget.ranges().size(); ++k)
+    values[k] = std::clamp(values[k], budget.ranges()[k].lo, budget.ranges()[k].hi);
 }
 
 }  // namespace

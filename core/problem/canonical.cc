@@ -234,6 +234,25 @@ absl::Status CanonicalizeWhere(Problem& problem, std::span<const Table> tables,
   return absl::OkStatus();
 }
 
+absl::Status CheckKeepShape(const Problem& problem) {
+  if (problem.formula.empty()) return Invalid("keep_shape needs a formula, to prove its shape from");
+  if (problem.method != Method::kAdaptive && problem.method != Method::kCompact) {
+    return Invalid("keep_shape takes the adaptive or the compact method: in the others, a vertex's ",
+                   "value cannot be set to one of the function's");
+  }
+  if (problem.tolerance.side != Side::kBoth) {
+    return Invalid("keep_shape does not go with a one-sided tolerance: a network on one side of the ",
+                   "function leaves its range");
+  }
+  if (!problem.where.empty()) {
+    return Invalid("keep_shape does not go with where: vertices outside the cut need values ",
+                   "beyond the function's range");
+  }
+  if (problem.variables.size() == 1 && !std::holds_alternative<Box>(problem.domain))
+    return Invalid("with one input, keep_shape needs a range as its domain, such as x=0:1");
+  return absl::OkStatus();
+}
+
 // The rest of such a problem is checked as it will be built, with some tolerance.
 absl::StatusOr<Problem> CanonicalizeWithBudget(Problem problem, const Limits& limits) {
   constexpr double kLoose = 1e100;
@@ -295,7 +314,6 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   if (problem.scale != 0) return Invalid("this version does not take a scale");
 
   if (problem.has_budget()) return CanonicalizeWithBudget(std::move(problem), limits);
-  if (problem.keep_shape) return Invalid("this version does not take keep_shape");
   if (Dimension(problem.domain) == 0 && problem.variables.empty()) {
     return Invalid("the domain is missing; give each variable a range, such as x=0:1");
   }
@@ -314,6 +332,7 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   SN_RETURN_IF_ERROR(
       std::visit([&](const auto& kind) { return CanonicalizeFor(kind, problem); }, function));
   SN_RETURN_IF_ERROR(CanonicalizeWhere(problem, tables, limits));
+  if (problem.keep_shape) SN_RETURN_IF_ERROR(CheckKeepShape(problem));
   return problem;
 }
 

@@ -177,6 +177,7 @@ class Loader {
   // another, it grows by this one's.
   absl::Status MakeEvaluator(PiecewiseLinear map, Unit& unit) {
     const bool may_have_had_tables = problem().method != Method::kCompact &&
+                                     !(problem().keep_shape && map.mesh.dimension == 1) &&
                                      !std::holds_alternative<Triangulation>(problem().domain);
     if (may_have_had_tables && problem().method == Method::kAdaptive) {
       if (std::optional<RecoveredLattice> found = RecoverLattice(map.mesh)) {

@@ -160,6 +160,19 @@ std::string EnterBall(const Network& network, Arithmetic arithmetic) {
        {"FARTHEST", CNumber(ball->radius + RoundingInBall(*ball, arithmetic), kDouble)}});
 }
 
+// Takes back the rounding that carried an output past the vertices' values. An end moves inwards
+// by under two roundings of a value, which every body's bound allows for.
+std::string KeepInRanges(const Network& network, Arithmetic arithmetic) {
+  std::string code;
+  for (int j = 0; const Interval range : network.evaluator().ranges()) {
+    const double least = arithmetic.RoundUp(range.lo), greatest = arithmetic.RoundDown(range.hi);
+    absl::StrAppend(&code, absl::StrReplaceAll(
+        "  if (y[#] < LEAST) y[#] = LEAST;\n  if (y[#] > MOST) y[#] = MOST;\n",
+        {{"#", absl::StrCat(j++)}, {"LEAST", CNumber(least, arithmetic)}, {"MOST", CNumber(greatest, arithmetic)}}));
+  }
+  return code;
+}
+
 absl::StatusOr<std::string> Closing(const Network& network, Arithmetic arithmetic,
                                     const std::string& clamp) {
   std::string maps, body = kCopyInput;
@@ -183,6 +196,7 @@ absl::StatusOr<std::string> Closing(const Network& network, Arithmetic arithmeti
                     ")) return @outside(y);\n");
   }
   absl::StrAppend(&body, clamp, "  if (!@blend(u, y)) return @outside(y);\n");
+  if (network.problem.keep_shape && !network.wiring) body += KeepInRanges(network, arithmetic);
   if (network.output_map) {
     SN_RETURN_IF_ERROR(add_map(*network.output_map, "@output_map"));
     body += kMapOutput;

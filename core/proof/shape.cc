@@ -1,0 +1,194 @@
+#include "core/proof/shape.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "core/enclosure/encloser.h"
+#include "core/network/frame.h"
+#include "core/status_macros.h"
+#include "core/text.h"
+
+namespace simplexnet {
+namespace {
+
+using Stretch = Shape::Stretch;
+
+// Bisection stops at this share of the place, or near 0 at the second share of the domain.
+constexpr double kFinest = 0x1p-44, kFinestAtZero = 0x1p-200;
+// It also stops where the slope's sign is lost in rounding, and the output changes by less than
+// this share of the tolerance.
+constexpr double kNegligibleChange = 0x1p-16;
+// Some seconds of work, and for each node of a table enough to close in on its kink.
+constexpr int64_t kMostCells = 1 << 22, kCellsPerNode = 128;
+
+bool Holds(const Region& domain, std::span<const double> point) {
+  const int n = static_cast<int>(point.size());
+  const auto within = [&](const auto& side) {
+    for (int a = 0; a < n; ++a) {
+      if (!side(a).Contains(point[a])) return false;
+    }
+    return true;
+  };
+  if (const auto* box = std::get_if<Box>(&domain))
+    return within([&](int a) { return Interval{box->lower[a], box->upper[a]}; });
+  const auto& mesh = std::get<Complex>(domain);
+  for (size_t s = 0; s < mesh.simplex_count(); ++s) {
+    const Sides around = BoxAround(mesh, mesh.simplex(s));
+    if (!within([&](int a) { return around[a]; })) continue;
+    const ExactSimplex simplex(CornersOf(mesh, s), n);
+    bool inside = !simplex.flat();
+    for (int i = 0; inside && i <= n; ++i) inside = simplex.Weight(i, point.data()) >= 0;
+    if (inside) return true;
+  }
+  return false;
+}
+
+absl::StatusOr<std::vector<Interval>> RangesAt(const Task& task, std::span<const double> points,
+                                               const BuildOptions& options) {
+  const size_t n = task.formula.inputs(), m = task.formula.outputs();
+  Encloser encloser(task.formula);
+  std::vector<Interval> ranges(m, {HUGE_VAL, -HUGE_VAL}), values(m), place(n);
+  for (; !points.empty(); points = points.subspan(n)) {
+    SN_RETURN_IF_ERROR(options.Interrupted());
+    std::ranges::transform(points.first(n), place.begin(), Interval::Point);
+    if (!Holds(task.domain, points.first(n)) || !encloser.Values(place, values).defined()) continue;
+    for (size_t j = 0; j < m; ++j) {
+      ranges[j] = {std::min(ranges[j].lo, values[j].hi), std::max(ranges[j].hi, values[j].lo)};
+    }
+  }
+  for (Interval& range : ranges) {
+    if (!range.finite()) return Invalid("keep_shape found no point with a proven value");
+    if (range.empty()) range = Interval::Point(Interval{range.hi, range.lo}.mid());
+  }
+  return ranges;
+}
+
+// Finds the stretches of one output, from left to right.
+class Directions {
+ public:
+  Directions(const Task& task, int output)
+      : task_(task),
+        encloser_(task.formula),
+        allowance_(task.tolerance, task.formula.outputs()),
+        output_(output),
+        domain_{std::get<Box>(task.domain).lower[0], std::get<Box>(task.domain).upper[0]},
+        values_(task.formula.outputs()),
+        slopes_(values_.size()) {}
+
+  absl::StatusOr<std::vector<Stretch>> Find(const BuildOptions& options) && {
+    int64_t cells_left = kMostCells;
+    for (const Table& table : task_.formula.tables())
+      cells_left += kCellsPerNode * std::ranges::max(table.shape());
+    for (std::vector<Interval> waiting = {domain_}; !waiting.empty();) {
+      const Interval cell = waiting.back();
+      waiting.pop_back();
+      if (cells_left % 64 == 0) SN_RETURN_IF_ERROR(options.Interrupted());
+      if (--cells_left < 0) {
+        return Invalid("keep_shape cannot tell where the function rises and falls near ",
+                       FormatPoint(task_.formula.variables(), std::array{cell.lo}, 6));
+      }
+      const std::optional<Interval> slope = SlopeOn(cell);
+      if (slope && (slope->lo >= 0 || slope->hi <= 0)) {
+        Close(cell.lo);
+        Add(cell.hi, int{slope->hi > 0} - int{slope->lo < 0});
+      } else if (IsBeyondTelling(cell, slope)) {
+        open_from_ = open_from_.value_or(cell.lo);
+      } else {
+        waiting.insert(waiting.end(), {{cell.mid(), cell.hi}, {cell.lo, cell.mid()}});
+      }
+    }
+    Close(domain_.hi);
+    stretches_.back().end = domain_.hi;
+    return std::move(stretches_);
+  }
+
+ private:
+  // Empty unless the output is smooth on the cell. It is then analytic, so it is constant on a part
+  // only if it is on the whole.
+  std::optional<Interval> SlopeOn(Interval cell) {
+    if (!encloser_.Gradients({&cell, 1}, values_, slopes_)) return std::nullopt;
+    const Interval slope = slopes_[output_], middle = Interval::Point(cell.mid());
+    if (slope.lo >= 0 || slope.hi <= 0 || !encloser_.Hessians({&cell, 1}, values_, slopes_))
+      return slope;
+    // f'(x) = f'(c) + f''(z) (x - c), for some z of the cell.
+    const Interval change = slopes_[output_] * (cell - middle);
+    if (!encloser_.Gradients({&middle, 1}, values_, slopes_)) return slope;
+    return Intersect(slope, slopes_[output_] + change);
+  }
+
+  bool IsBeyondTelling(Interval cell, std::optional<Interval> slope) {
+    const double middle = cell.mid();
+    if (middle == cell.lo || middle == cell.hi ||
+        cell.width() <= std::max(kFinest * cell.magnitude(), kFinestAtZero * domain_.width())) {
+      return true;
+    }
+    const auto is_lost = [&](double x) {
+      const std::optional<Interval> at = SlopeOn(Interval::Point(x));
+      return at && at->Contains(0.0);
+    };
+    if (!slope || !is_lost(cell.lo) || !is_lost(cell.hi) || !is_lost(middle)) return false;
+    std::vector<double> limits(allowance_.groups());
+    allowance_.Limits(values_, limits);
+    return slope->magnitude() * cell.width() <=
+           kNegligibleChange * limits[output_ / allowance_.group_size()];
+  }
+
+  // Ends the cells whose direction is open at x.
+  void Close(double x) {
+    if (!open_from_) return;
+    const Interval open = {*std::exchange(open_from_, std::nullopt), x};
+    if (open.width() > Shape::kResolution * domain_.width()) return Add(x, 0);
+    if (!stretches_.empty()) stretches_.back().end = open.mid();
+  }
+
+  void Add(double end, int direction) {
+    if (!stretches_.empty() && stretches_.back().direction == direction) stretches_.pop_back();
+    stretches_.push_back({end, direction});
+  }
+
+  const Task& task_;
+  Encloser encloser_;
+  Allowance allowance_;
+  int output_;
+  Interval domain_;
+  std::vector<Interval> values_, slopes_;
+  std::vector<Stretch> stretches_;
+  std::optional<double> open_from_;
+};
+
+}  // namespace
+
+absl::StatusOr<Shape> Shape::Prove(const Task& task, std::span<const double> points,
+                                   const BuildOptions& options) {
+  Shape shape;
+  SN_ASSIGN_OR_RETURN(shape.ranges_, RangesAt(task, points, options));
+  for (int j = 0; j < task.formula.outputs() && task.formula.inputs() == 1; ++j) {
+    SN_ASSIGN_OR_RETURN(shape.stretches_.emplace_back(), Directions(task, j).Find(options));
+  }
+  return shape;
+}
+
+bool Shape::IsKeptBy(const PiecewiseLinear& map) const {
+  const size_t m = ranges_.size();
+  for (size_t at = 0; at < map.values.size(); ++at) {
+    if (!ranges_[at % m].Contains(map.values[at])) return false;
+  }
+  const std::vector<double>& xs = map.mesh.vertices;
+  for (size_t j = 0; j < stretches_.size(); ++j) {
+    for (size_t s = 0; s < map.mesh.simplex_count(); ++s) {
+      VertexId from = map.mesh.simplex(s)[0], to = map.mesh.simplex(s)[1];
+      if (xs[from] > xs[to]) std::swap(from, to);
+      const double rise = map.values[to * m + j] - map.values[from * m + j];
+      if (rise == 0) continue;
+      const auto stretch = std::ranges::upper_bound(stretches_[j], xs[from], {}, &Stretch::end);
+      if (stretch == stretches_[j].end() || xs[to] > stretch->end ||
+          !(stretch->direction * rise > 0)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace simplexnet
