@@ -24,7 +24,55 @@ Dyadic Split(double value) {
   return {whole >> zeros, exponent - 53 + zeros};
 }
 
+using Wide = __int128;
+using Whole = std::array<int64_t, 3>;  // A point's coordinates, each below 2^kWholeBits.
+constexpr int kWholeBits = 61;         // So a product of two differences takes 124 bits.
+
+int SignOf(Wide x) { return int{x > 0} - int{x < 0}; }
+
+// Of the determinant of the edges from `apex` to the n points of `facet`.
+int Side(const std::array<Whole, 3>& facet, int n, const Whole& apex) {
+  const auto edge = [&](int i, int a) { return facet[i][a] - apex[a]; };
+  const auto minor = [&](int a, int b) {
+    return Wide{edge(0, a)} * edge(1, b) - Wide{edge(0, b)} * edge(1, a);
+  };
+  if (n < 3) return SignOf(n == 1 ? edge(0, 0) : minor(0, 1));
+  Wide high = 0, low = 0;  // The sum is high * 2^64 + low.
+  for (int a = 0; a < 3; ++a) {
+    const Wide factor = minor((a + 1) % 3, (a + 2) % 3);
+    low += Wide{static_cast<uint64_t>(factor)} * edge(2, a);
+    high += (factor >> 64) * edge(2, a) + (low >> 64);
+    low = static_cast<uint64_t>(low);
+  }
+  return SignOf(high != 0 ? high : low);
+}
+
 }  // namespace
+
+std::optional<int> QuickWeightSign(const Corners& corners, int n, int corner, const double* point) {
+  if (n > 3) return std::nullopt;
+  std::array<Whole, 3> facet;
+  Whole apex, place;
+  bool exact = true;
+  for (int a = 0; a < n; ++a) {
+    double largest = std::max(std::abs(point[a]), 0x1p-900);
+    for (int i = 0; i <= n; ++i) largest = std::max(largest, std::abs(corners[i][a]));
+    // The power of two that brings it just below 2^kWholeBits.
+    const uint64_t exponent = std::bit_cast<uint64_t>(largest) >> 52;
+    const auto scale = std::bit_cast<double>((2 * 1023 + kWholeBits - 1 - exponent) << 52);
+    const auto whole = [&](double x) {
+      const auto result = static_cast<int64_t>(x * scale);
+      exact &= result == 0 ? x == 0 : static_cast<double>(result) == x * scale;
+      return result;
+    };
+    for (int i = 0; i < n; ++i) facet[i][a] = whole(corners[i + (i >= corner)][a]);
+    apex[a] = whole(corners[corner][a]);
+    place[a] = whole(point[a]);
+  }
+  if (!exact) return std::nullopt;
+  const int side = Side(facet, n, place);
+  return side == 0 ? 0 : side * Side(facet, n, apex);
+}
 
 ExactSimplex::ExactSimplex(const Corners& corners, int n)
     : corners_(corners), n_(n), volume_(Determinant(0, corners[0], 1)) {}

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "core/mesh/dimensions.h"
 
@@ -42,5 +43,9 @@ class ExactSimplex {
   int n_;
   Scaled volume_;
 };
+
+// The true sign of ExactSimplex::Weight, many times as fast, for a simplex that is not flat. Empty
+// beyond three dimensions, or if the coordinates on some axis differ too much in size.
+std::optional<int> QuickWeightSign(const Corners& corners, int n, int corner, const double* point);
 
 }  // namespace simplexnet

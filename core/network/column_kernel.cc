@@ -13,11 +13,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "core/network/lane_loads.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace simplexnet::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using D = hn::CappedTag<double, kColumnLanes>;
 constexpr size_t kLanes = hn::MaxLanes(D());
 
@@ -36,29 +37,6 @@ void Compute(const Affine& affine, const double* columns, size_t stride, size_t 
     }
   }
 }
-
-#if HWY_TARGET == HWY_SCALAR
-std::array<hn::Vec<D>, 2> LoadFields(const double* fields, const int32_t* offsets) {
-  return {hn::Load(D(), fields + offsets[0]), hn::Load(D(), fields + offsets[0] + 1)};
-}
-#else
-// Two neighbouring fields of every second bucket. Such loads cost half of what gathers do.
-template <class Part>
-HWY_INLINE hn::Vec<Part> LoadPairs(Part part, const double* fields, const int32_t* offsets) {
-  if constexpr (hn::MaxLanes(Part()) <= 2) {
-    return hn::Load(part, fields + offsets[0]);
-  } else {
-    const hn::Half<Part> half;
-    return hn::Combine(part, LoadPairs(half, fields, offsets + hn::MaxLanes(half)),
-                       LoadPairs(half, fields, offsets));
-  }
-}
-
-HWY_INLINE std::array<hn::Vec<D>, 2> LoadFields(const double* fields, const int32_t* offsets) {
-  const auto even = LoadPairs(D(), fields, offsets), odd = LoadPairs(D(), fields, offsets + 1);
-  return {hn::InterleaveLower(D(), even, odd), hn::InterleaveUpper(D(), even, odd)};
-}
-#endif
 
 bool LookUp(const BucketTable& table, const double* points, size_t count, double* values,
             double* slopes) {
@@ -83,8 +61,8 @@ bool LookUp(const BucketTable& table, const double* points, size_t count, double
     }
     for (size_t i = first; i < end; i += kLanes) {
       const auto x = hn::LoadU(d, values + i);
-      const auto [vertex, value] = LoadFields(fields, &offsets[i - first]);
-      const auto [after, before] = LoadFields(fields + 2, &offsets[i - first]);
+      const auto [vertex, value] = LoadFields<1>(d, fields, &offsets[i - first]);
+      const auto [after, before] = LoadFields<1>(d, fields + 2, &offsets[i - first]);
       const auto slope = hn::IfThenElse(hn::Lt(x, vertex), before, after);
       hn::StoreU(hn::Add(value, hn::Mul(slope, hn::Sub(x, vertex))), d, values + i);
       if (slopes != nullptr) hn::StoreU(slope, d, slopes + i);

@@ -11,6 +11,7 @@
 #include "core/mesh/unroll.h"
 #include "core/network/huge_pages.h"
 #include "core/network/mesh_boundary.h"
+#include "core/network/mesh_kernel.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -84,6 +85,37 @@ bool Holds(const Complex& mesh, SimplexId simplex, const double* point, Weights<
     if (weights.of[i] < 0) return false;
   }
   return true;
+}
+
+// Of the weight of one end of a segment.
+int SignOnLine(double end, double other, double x) {
+  return x == other ? 0 : (x > other) == (end > other) ? 1 : -1;
+}
+
+// Settles most points on or beside a face by signs alone, stepping across the faces that they are
+// beyond. The computed weights stay, since they are accurate for any point of the simplex.
+template <int N>
+bool SettleQuickly(const Complex& mesh, const MeshIndex& index, const double* point,
+                   SimplexId& simplex, Weights<N>& weights) {
+  constexpr int kMostSteps = 4 * N;  // Half way around a usual vertex.
+  for (int step = 0; step < kMostSteps && weights.least >= -MeshIndex::kMargin; ++step) {
+    const Corners corners = CornersOf(mesh, simplex);
+    int exit = -1;
+    for (int i = 0; i <= N && exit < 0; ++i) {
+      if (weights.of[i] > MeshIndex::kMargin) continue;
+      const std::optional<int> sign =
+          N == 1 ? SignOnLine(*corners[i], *corners[1 - i % 2], *point) : QuickWeightSign(corners, N, i, point);
+      if (!sign) return false;
+      if (*sign < 0) exit = i;
+      if (*sign == 0 || weights.of[i] < 0) weights.of[i] = 0;
+    }
+    if (exit < 0) return true;
+    const SimplexId across = index.neighbors[size_t{simplex} * (N + 1) + exit];
+    if (across == kNoSimplex) return false;
+    simplex = across;
+    weights = Weights<N>(index, simplex, point);
+  }
+  return false;
 }
 
 // For a point that the walk left at `simplex` without being sure of it. False if it has no value.
@@ -186,6 +218,17 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::OnMesh(PiecewiseLinear map
   return std::make_unique<MeshEvaluator>(std::move(map), std::move(bounds), std::move(index));
 }
 
+MeshEvaluator::MeshEvaluator(PiecewiseLinear given, EvaluatorBounds bounds, MeshIndex index)
+    : Evaluator(std::move(given), std::move(bounds)), index_(std::move(index)) {
+  const auto& [mesh, outputs, values] = map();
+  if (outputs > 1 || mesh.dimension > kMostKernelInputs) return;
+  AssignOnHugePages(rises_, mesh.simplices.size(), 0.0);
+  for (size_t s = 0, at = 0; s < mesh.simplex_count(); ++s) {
+    const double base = rises_[at++] = values[mesh.simplex(s)[0]];
+    for (const VertexId v : mesh.simplex(s).subspan(1)) rises_[at++] = values[v] - base;
+  }
+}
+
 template <int N>
 size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<double> values,
                                  std::span<double> jacobians, Outside outside,
@@ -200,7 +243,7 @@ size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<doubl
       const size_t row = first + i;
       SimplexId& simplex = walk.simplices[i];
       Weights<N>& weights = walk.weights[i];
-      if (!weights.surely_inside()) [[unlikely]] {
+      if (!weights.surely_inside() && !SettleQuickly<N>(mesh, index_, &points[row * N], simplex, weights)) [[unlikely]] {
         if (!Poll(interrupt).ok()) return row;  // Settling may try every simplex.
         if (!Settle<N>(mesh, index_, &points[row * N], outside == Outside::kClamp, simplex,
                        weights)) {
@@ -216,7 +259,12 @@ size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<doubl
         double sum = weights.of[1] * (column[corners[1] * m] - base);
         SN_UNROLL
         for (int k = 2; k <= N; ++k) sum += weights.of[k] * (column[corners[k] * m] - base);
-        values[row * m + o] = base + sum;
+        sum += base;
+        if constexpr (N == 1) {  // Rounding keeps the order within a segment, and this across them.
+          const double end = column[corners[1] * m];
+          sum = std::clamp(sum, std::min(base, end), std::max(base, end));
+        }
+        values[row * m + o] = sum;
       }
       if (!jacobians.empty()) SimplexJacobian(map(), index_, simplex, &jacobians[row * m * N]);
     }
@@ -224,12 +272,41 @@ size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<doubl
   return count;
 }
 
-size_t MeshEvaluator::Evaluate(std::span<const double> points, std::span<double> values,
+size_t MeshEvaluator::EvaluateAny(std::span<const double> points, std::span<double> values,
                                std::span<double> jacobians, Outside outside,
                                const Interrupt& interrupt) const {
   return WithDimension(map().mesh.dimension, [&](auto n) {
     return EvaluateIn<n>(points, values, jacobians, outside, interrupt);
   });
+}
+
+size_t MeshEvaluator::EvaluateBlock(std::span<const double> points, std::span<double> values,
+                                    Outside outside, const Interrupt& interrupt) const {
+  std::array<uint32_t, kMeshBlock> rows;
+  const size_t n = map().mesh.dimension;
+  const size_t count = EvaluateMeshBlock(index_, rises_.data(), points.data(), values.data(), rows.data());
+  if (count == 0) return kMeshBlock;
+  std::sort(rows.begin(), rows.begin() + count);
+  std::array<double, kMeshBlock * kMostKernelInputs> places;
+  std::array<double, kMeshBlock> results;
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t a = 0; a < n; ++a) places[i * n + a] = points[rows[i] * n + a];
+  }
+  const size_t done = EvaluateAny({places.data(), count * n}, {results.data(), count}, {}, outside, interrupt);
+  for (size_t i = 0; i < done; ++i) values[rows[i]] = results[i];
+  return done < count ? rows[done] : kMeshBlock;
+}
+
+size_t MeshEvaluator::Evaluate(std::span<const double> points, std::span<double> values,
+                               std::span<double> jacobians, Outside outside,
+                               const Interrupt& interrupt) const {
+  const size_t n = map().mesh.dimension;
+  size_t row = 0;
+  for (; !rises_.empty() && jacobians.empty() && (row + kMeshBlock) * n <= points.size(); row += kMeshBlock) {
+    const size_t done = EvaluateBlock(points.subspan(row * n), values.subspan(row), outside, interrupt);
+    if (done < kMeshBlock) return row + done;
+  }
+  return row + EvaluateAny(points.subspan(row * n), values.subspan(row), jacobians, outside, interrupt);
 }
 
 void MeshEvaluator::Nearest(std::span<double> point) const {
@@ -255,7 +332,7 @@ std::vector<double> MeshEvaluator::LocalRounding() const {
 }
 
 size_t MeshEvaluator::table_bytes() const {
-  return (index_.frames.size() + 2 * index_.tree.nodes.size()) * sizeof(double) +
+  return (index_.frames.size() + rises_.size() + 2 * index_.tree.nodes.size()) * sizeof(double) +
          (index_.neighbors.size() + index_.tree.rows.size() + index_.hints.size()) *
              sizeof(SimplexId);
 }

@@ -11,8 +11,7 @@ namespace simplexnet {
 // rounding, and the two sides of a thin gap in the mesh are never confused.
 class MeshEvaluator final : public Evaluator {
  public:
-  MeshEvaluator(PiecewiseLinear map, EvaluatorBounds bounds, MeshIndex index)
-      : Evaluator(std::move(map), std::move(bounds)), index_(std::move(index)) {}
+  MeshEvaluator(PiecewiseLinear map, EvaluatorBounds bounds, MeshIndex index);
 
   size_t Evaluate(std::span<const double> points, std::span<double> values,
                   std::span<double> jacobians, Outside outside,
@@ -28,7 +27,14 @@ class MeshEvaluator final : public Evaluator {
   size_t EvaluateIn(std::span<const double> points, std::span<double> values,
                     std::span<double> jacobians, Outside outside, const Interrupt& interrupt) const;
 
+  // For a block of points without Jacobians, if there are `rises_`.
+  size_t EvaluateBlock(std::span<const double> points, std::span<double> values, Outside outside,
+                       const Interrupt& interrupt) const;
+  size_t EvaluateAny(std::span<const double> points, std::span<double> values,
+                     std::span<double> jacobians, Outside outside, const Interrupt& interrupt) const;
+
   MeshIndex index_;
+  std::vector<double> rises_;  // For EvaluateMeshBlock, if that takes the map.
 };
 
 }  // namespace simplexnet
