@@ -19,6 +19,7 @@ for _name, _result, *_arguments in (
     ("sn_save", c_bool, c_void_p, c_char_p),
     ("sn_free", None, c_void_p),
     ("sn_sizes", None, c_void_p, c_void_p),
+    ("sn_error_bound", c_double, c_void_p),
     ("sn_vertices", POINTER(c_double), c_void_p),
     ("sn_evaluate", c_bool, c_void_p, c_void_p, c_size_t, c_size_t, c_void_p, c_void_p, c_bool),
     ("sn_sampler", c_void_p, c_char_p),
@@ -62,6 +63,10 @@ class Network:
     def save(self, path: Path) -> None:
         if not _shim.sn_save(self._handle, bytes(path)):
             raise OSError(f"cannot write {path}")
+
+    @property
+    def error_bound(self) -> float:
+        return float(_shim.sn_error_bound(self._handle))
 
     def vertices(self) -> np.ndarray:
         shape = (self.vertex_count, self.inputs)

@@ -88,6 +88,8 @@ void sn_sizes(const Network* network, size_t* sizes) {
   for (const Unit& unit : network->units) sizes[4] += unit.evaluator->table_bytes();
 }
 
+double sn_error_bound(const Network* network) { return network->certificate.error_bounds[0]; }
+
 const double* sn_vertices(const Network* network) { return network->map().mesh.vertices.data(); }
 
 // Makes one call for every `batch` points.

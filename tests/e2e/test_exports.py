@@ -72,6 +72,7 @@ PLAIN = {
     "unlike outputs": Case("[1e-9*x*y, 0, -7, 1e9*(x+y^2)]", [1e-11, 1e-9, 1e-9, 1e7], SQUARE),
     "4-D": Case("sin(x*y)+cos(z*w)", 0.1, box(x=(0, 1), y=(0, 1), z=(0, 1), w=(0, 1))),
     "compact": Case("x*sin(3*y)", 5e-2, SQUARE | {"method": "METHOD_COMPACT"}, [[1.001, 0.5]]),
+    "compact curve": Case("1000+sqrt(x)", 1e-2, box(x=(0, 1.1)) | {"method": "METHOD_COMPACT"}, [[1.101]]),
     "barycentric": Case("x*y", 0.9, SQUARE | {"method": "METHOD_SIMPLICIAL"}),
     "staircase": Case("sin(x)", 0.2, box(x=(0, 6)) | {"method": "METHOD_SIMPLICIAL"}, [[7]]),
     "bisection": Case("[x*y, x]", 0.5, SQUARE | BISECTION),

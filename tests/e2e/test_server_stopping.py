@@ -104,6 +104,8 @@ HARD_TO_BUILD = {
     "target": lambda: problem(
         f"[({sines('xy')}) / 9, x / 9]", 1e-6, box=box("xy"), target={"ball": ball("uv")}
     ),
+    "budget": lambda: problem(sines("xy"), 0, box=box("xy"), size=10**6),
+    "shape": lambda: problem("x + sin(1e5 * x) / 1e4", 0.01, box=box("x"), keep_shape=True),
     "table": lambda: problem("z(x, y)", 0.01, box=box("xy"), tables=terrain()),
     "cut": lambda: problem(
         "sqrt(1 - x^2 - y^2)", 1e-3, box=box("xy"), where=["x^2 + y^2 <= 1", f"{sines('xy', 200)} < 0.5"]

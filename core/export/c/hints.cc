@@ -10,7 +10,7 @@ namespace simplexnet::exports {
 
 void AddHints(const CText& c, const Box& box, const std::vector<uint32_t>& grid,
               std::vector<SimplexId> hints, size_t simplices, std::vector<Section>& out) {
-  constexpr size_t kPerLine = 32;
+  static constexpr size_t kPerLine = 32;
   const size_t count = hints.size();
   out.push_back(Literal("\n/* A first guess for each cell of a grid, with axis 0 fastest. */\n"));
   c.AddArray(

@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
 #include "core/mesh/dimensions.h"
+#include "core/network/frame.h"
 #include "tests/core/network/support.h"
 
 namespace simplexnet {
@@ -83,6 +85,52 @@ TEST(Mesh, FindsPointsInGradedMeshesAndFans) {
   }
   const std::vector<double> points = Probes(fan, 2000, random);
   EXPECT_THAT(Values(*Identity(fan), points), Pointwise(DoubleNear(1e-11), points));
+}
+
+TEST(Mesh, GivesABatchTheBitsOfSinglePoints) {
+  Random random(5);
+  for (const Complex& mesh : {Sheared(KuhnGrid({300}), 1, random), LShape(),
+                              Bisected({1, 1}, 60, Around({0.3, 0.6})),
+                              Sheared(KuhnGrid({2, 2}), 1e-11, random),
+                              Sheared(KuhnGrid({9, 8, 7}), 1, random)}) {
+    const auto evaluator = Make(mesh, 1, Noise(random));
+    const size_t n = mesh.dimension;
+    std::vector<double> points = Probes(mesh, 700, random);
+    for (size_t i = 0; i < 900 * n; ++i) points.push_back(Uniform(random, -1, 9));
+    points[301 * n] = NAN, points[302 * n] = HUGE_VAL, points[303 * n] = -1e300;
+    const auto bits = [](double x) { return std::isnan(x) ? 0 : std::bit_cast<uint64_t>(x); };
+    std::vector<double> values = Values(*evaluator, points);
+    for (size_t row = 0; row < values.size(); ++row) {
+      const std::vector<double> point(&points[row * n], &points[row * n] + n);
+      ASSERT_EQ(bits(values[row]), bits(Values(*evaluator, point)[0])) << n << " " << row;
+    }
+    const auto first_outside = std::ranges::find_if(values, [](double y) { return std::isnan(y); }) - values.begin();
+    EXPECT_EQ(evaluator->Evaluate(points, values, {}, Outside::kError), first_outside);
+  }
+}
+
+TEST(Mesh, QuickSignsAreTheExactOnes) {
+  Random random(6);
+  int answered = 0, zeros = 0;
+  for (int trial = 0; trial < 600; ++trial) {
+    const int n = 1 + trial % 3;
+    Complex mesh = KuhnGrid(std::vector<uint32_t>(n, 1));
+    if (trial % 2 == 0) mesh = Sheared(mesh, 1, random);
+    for (double& x : mesh.vertices) x = std::ldexp(x - 0.4, trial % 7 * 330 - 990);
+    const Corners corners = CornersOf(mesh, 0);
+    const ExactSimplex exact(corners, n);
+    const std::vector<double> points = Probes(mesh, 10, random);
+    for (size_t at = 0; at < points.size(); at += n) {
+      const int corner = static_cast<int>(random() % (n + 1));
+      const std::optional<int> sign = QuickWeightSign(corners, n, corner, &points[at]);
+      if (!sign) continue;
+      const double weight = exact.Weight(corner, &points[at]);
+      ASSERT_EQ(*sign, int{weight > 0} - int{weight < 0});
+      ++answered, zeros += *sign == 0;
+    }
+  }
+  EXPECT_GT(answered, 4000);
+  EXPECT_GT(zeros, 200);
 }
 
 TEST(Mesh, KeepsTheSidesOfAHairlineGapApart) {
