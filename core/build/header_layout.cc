@@ -41,7 +41,9 @@ HeaderLayout OfBricks(const Bricks& bricks, int real) {
   int64_t numbers = std::ssize(bricks.values);
   for (const std::vector<double>& knots : bricks.lattice.knots) numbers += std::ssize(knots);
   const int offset = IndexBytes(std::max(bricks.values.size(), bricks.directory.size()));
-  return {Kind::kBricks, {}, numbers * real + std::ssize(bricks.directory) * Padded(offset + 2, offset)};
+  return {Kind::kBricks,
+          {},
+          numbers * real + std::ssize(bricks.directory) * Padded(offset + 2, offset)};
 }
 
 HeaderLayout OfLine(const PiecewiseLinear& map, int real) {
@@ -57,7 +59,8 @@ HeaderLayout OfPieces(const PiecewiseLinear& map, int real) {
   const auto k = static_cast<int64_t>(map.mesh.simplex_count());
   const int64_t n = map.mesh.dimension, index = IndexBytes(k - 1);
   const int64_t leaves = Padded(k, HeaderLayout::kPiecesPerLeaf) / HeaderLayout::kPiecesPerLeaf;
-  const int64_t piece = Padded((n + (n + 1) * (n + 1 + map.outputs)) * real + (n + 1) * index, real);
+  const int64_t piece =
+      Padded((n + (n + 1) * (n + 1 + map.outputs)) * real + (n + 1) * index, real);
   const int64_t split = Padded((n + 2) * real + 3 * int64_t{IndexBytes(2 * leaves)}, real);
   const double cells = static_cast<double>(k * kGridNumbersPerPiece * real) / index;
   std::vector<uint32_t> grid = GridShape(map.mesh, std::min(cells, kMaxCells));
@@ -67,7 +70,9 @@ HeaderLayout OfPieces(const PiecewiseLinear& map, int real) {
 
 }  // namespace
 
-int IndexBytes(uint64_t largest) { return largest <= UINT8_MAX ? 1 : largest <= UINT16_MAX ? 2 : 4; }
+int IndexBytes(uint64_t largest) {
+  return largest <= UINT8_MAX ? 1 : largest <= UINT16_MAX ? 2 : 4;
+}
 
 double TopCells(const Bricks& bricks, int axis) {
   return std::ldexp(bricks.lattice.cells[axis], bricks.level);

@@ -101,7 +101,8 @@ absl::Status EvaluateRows(const Network& network, size_t first, size_t last, siz
         first + EvaluateGraph(network, network.spaces(), block, values.subspan(first * m, size * m),
                               jacobians.subspan(first * slopes, size * slopes), options.outside,
                               options.interrupt);
-    if (network.problem.keep_shape) KeepInRanges(network, values.subspan(first * m, (row - first) * m));
+    if (network.problem.keep_shape)
+      KeepInRanges(network, values.subspan(first * m, (row - first) * m));
     SN_RETURN_IF_ERROR(Poll(options.interrupt));
     if (row < first + size)
       return BadPoint(network, options.first_row + row, points.subspan(row * n, n));

@@ -31,21 +31,17 @@ std::optional<double> ToleranceSearch::Next() const {
   return next_ ? std::optional(ExpOf(*next_)) : std::nullopt;
 }
 
-void ToleranceSearch::Fits(double load, double error) {
-  // The same network meets any tolerance down to its error.
-  const Trial trial = {std::min(next_.value(), LogOf(std::max(error, settings_.floor))), LogOf(load)};
-  fit_ = trial;
-  if (miss_ && miss_->x >= trial.x + settings_.precision) miss_.reset();
-  Note(trial);
-}
-
-void ToleranceSearch::Misses(double load) {
-  const Trial trial = {next_.value(), LogOf(load)};
-  miss_ = trial;
-  Note(trial);
-}
-
-void ToleranceSearch::Note(const Trial& trial) {
+void ToleranceSearch::Note(double load, double error) {
+  if (!next_) return;
+  Trial trial = {*next_, LogOf(load)};
+  if (load > 1) {
+    miss_ = trial;
+  } else {
+    // The same network meets any tolerance down to its error.
+    trial.x = std::min(trial.x, LogOf(std::max(error, settings_.floor)));
+    fit_ = trial;
+    if (miss_ && miss_->x >= trial.x + settings_.precision) miss_.reset();
+  }
   streak_ = last_ && (last_->y > 0) == (trial.y > 0) ? streak_ + 1 : 1;
   next_ = fit_ && miss_ ? Between(*miss_, *fit_) : Beyond(trial, last_);
   last_ = trial;

@@ -23,15 +23,13 @@ class ToleranceSearch {
   std::optional<double> Next() const;
 
   // What the tolerance from Next gave. The load is infinite if it gave no network.
-  void Fits(double load, double error);
-  void Misses(double load);
+  void Note(double load, double error);
 
  private:
   struct Trial {
     double x, y;  // The logarithms of the tolerance and of the load.
   };
 
-  void Note(const Trial& trial);
   std::optional<double> Between(const Trial& miss, const Trial& fit) const;
   std::optional<double> Beyond(const Trial& trial, const std::optional<Trial>& before) const;
 

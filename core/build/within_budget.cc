@@ -16,8 +16,8 @@
 namespace simplexnet {
 namespace {
 
-// How near the search comes to the least tolerance: with builds, and with estimates alone.
-constexpr double kPrecision = 0.02, kRoughPrecision = 0.1;
+constexpr double kPrecision = 0.02;  // How near the search comes to the least tolerance.
+constexpr double kNearLoad = 3;      // From this near the budget, builds take over from estimates.
 // From this many simplices on, the compact method's count follows the tolerance so closely that a
 // nearly full budget needs no miss to confirm it. Those builds are the slowest.
 constexpr int64_t kSmoothCount = 500;
@@ -53,11 +53,10 @@ class BudgetSearch {
                  .floor = std::max(kRoundingShare * magnitude, 1e-300),
                  .ceiling = kFlatFactor * std::max(magnitude, 1.0),
                  .exponent = inputs / 2,
-                 .precision = kRoughPrecision};
+                 .precision = kPrecision};
     return absl::OkStatus();
   }
 
-  // Also moves the start of the search to the tolerance that it finds.
   absl::StatusOr<SizeEstimate> Estimate() {
     absl::StatusOr<SizeEstimate> best;
     ToleranceSearch search(settings_);
@@ -65,13 +64,11 @@ class BudgetSearch {
       absl::StatusOr<SizeEstimate> estimate = EstimateAt(*tolerance);
       SN_RETURN_IF_ERROR(options_.Interrupted());
       const double load = estimate.ok() ? Load(*estimate) : HUGE_VAL;
+      search.Note(load, *tolerance);
       if (load <= 1) {
-        search.Fits(load, *tolerance);
-        settings_.start = *tolerance;
         best = std::move(estimate);
-      } else {
-        search.Misses(load);
-        if (!best.ok()) best = estimate.ok() ? TooSmall(estimate->simplices) : estimate.status();
+      } else if (!best.ok()) {
+        best = estimate.ok() ? TooSmall(estimate->simplices) : estimate.status();
       }
     }
     return best;
@@ -79,25 +76,23 @@ class BudgetSearch {
 
   absl::StatusOr<Network> Build() {
     options_.Report({"planning"});
-    Estimate().IgnoreError();  // The builds give the better reason.
-    settings_.precision = kPrecision;
+    settings_.start = FirstGuess();
     ToleranceSearch search(settings_);
     absl::StatusOr<Network> best;
     while (const std::optional<double> tolerance = search.Next()) {
       if (best.ok() && IsHopeless(*tolerance)) {
-        search.Misses(HUGE_VAL);
+        search.Note(HUGE_VAL, HUGE_VAL);
         continue;
       }
       absl::StatusOr<Network> network = BuildAt(*tolerance);
       // Any other failure may be a limit's, and no limit may change the result.
       if (!absl::IsInvalidArgument(network.status())) SN_RETURN_IF_ERROR(network.status());
       const double load = network.ok() ? Load(*network) : HUGE_VAL;
+      search.Note(load, network.ok() ? ErrorOf(*network) : HUGE_VAL);
       if (load > 1) {
-        search.Misses(load);
         if (!best.ok()) best = network.ok() ? TooSmall(*network) : network.status();
         continue;
       }
-      search.Fits(load, ErrorOf(*network));
       if (!best.ok() || ErrorOf(*network) <= ErrorOf(*best)) best = std::move(network);
       if (IsFull(*best)) break;
     }
@@ -161,7 +156,9 @@ class BudgetSearch {
 
   // At most 1 if whole numbers fit. The half lets the search see where the count steps up.
   double Load(double simplices, double bytes) const {
-    const auto share = [](double count, double most) { return most > 0 ? count / (most + 0.5) : 0; };
+    const auto share = [](double count, double most) {
+      return most > 0 ? count / (most + 0.5) : 0;
+    };
     // A layered network may have no units.
     return std::max(share(std::max(simplices, 1.0), problem_.size),
                     share(std::max(bytes, 1.0), problem_.bytes));
@@ -172,6 +169,20 @@ class BudgetSearch {
   double Load(const SizeEstimate& size) const {
     return Load(size.simplices,
                 exports::TypicalHeaderBytes(problem_, outputs_, size.simplices, size.vertices));
+  }
+
+  // A tolerance whose estimate is near the budget. If there is none, the builds give the reason.
+  double FirstGuess() const {
+    double guess = settings_.start;
+    for (ToleranceSearch search(settings_); search.Next() && options_.Interrupted().ok();) {
+      const double tolerance = search.Next().value_or(guess);
+      const absl::StatusOr<SizeEstimate> size = EstimateAt(tolerance);
+      const double load = size.ok() ? Load(*size) : HUGE_VAL;
+      search.Note(load, tolerance);
+      if (1 / kNearLoad < load && load < kNearLoad) return search.Next().value_or(tolerance);
+      if (load <= 1) guess = tolerance;
+    }
+    return guess;
   }
 
   bool IsHopeless(double tolerance) const {
@@ -186,9 +197,9 @@ class BudgetSearch {
   }
 
   static absl::Status TooSmall(double simplices, const std::string& more = "") {
-    return Invalid(absl::StrFormat(
-        "the budget is too small: at any tolerance this method takes %.0f %s%s", simplices,
-        simplices == 1 ? "simplex" : "simplices", more));
+    return Invalid(
+        absl::StrFormat("the budget is too small: at any tolerance this method takes %.0f %s%s",
+                        simplices, simplices == 1 ? "simplex" : "simplices", more));
   }
   static absl::Status TooSmall(const Network& network) {
     return TooSmall(network.simplex_count(),

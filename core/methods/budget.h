@@ -17,7 +17,8 @@ class Budget {
   // `reserve` is the share of the tolerance that is left for rounding.
   Budget(const Tolerance& tolerance, int outputs, bool interpolate, double reserve)
       : allowance_(tolerance, outputs), shifts_(!interpolate), reserve_(reserve) {}
-  explicit Budget(const Task& task, double reserve = kFirstReserve, std::span<const Interval> ranges = {})
+  explicit Budget(const Task& task, double reserve = kFirstReserve,
+                  std::span<const Interval> ranges = {})
       : Budget(task.tolerance, task.formula.outputs(), task.interpolate, reserve) {
     ranges_ = ranges;
   }

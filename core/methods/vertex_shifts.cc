@@ -107,8 +107,8 @@ class Conflicts {
     size_t worst = 0;
     double most = -1;
     for (size_t k = 0; k < m_ && m_ > 1; ++k) {
-      const double share =
-          budget_.Spread(ErrorAround(proof_, budget_, v, k)) / limits[k / budget_.allowance().group_size()];
+      const double share = budget_.Spread(ErrorAround(proof_, budget_, v, k)) /
+                           limits[k / budget_.allowance().group_size()];
       if (share > most) most = share, worst = k;
     }
     const Interval hull = proof_.hull(v, worst), own = proof_.range(s, v, worst);
@@ -126,7 +126,8 @@ class Conflicts {
     for (const size_t v : vertices) {
       if (v % kStepsPerPoll == 0) SN_RETURN_IF_ERROR(options_.Interrupted());
       proof_.VertexLimits(v, limits);
-      if (budget_.Load([&](int k) { return ErrorAround(proof_, budget_, v, k); }, limits) <= 1) continue;
+      if (budget_.Load([&](int k) { return ErrorAround(proof_, budget_, v, k); }, limits) <= 1)
+        continue;
       states_[v] = kCrowded;
       crowded = true;
     }

@@ -103,8 +103,8 @@ bool SettleQuickly(const Complex& mesh, const MeshIndex& index, const double* po
     int exit = -1;
     for (int i = 0; i <= N && exit < 0; ++i) {
       if (weights.of[i] > MeshIndex::kMargin) continue;
-      const std::optional<int> sign =
-          N == 1 ? SignOnLine(*corners[i], *corners[1 - i % 2], *point) : QuickWeightSign(corners, N, i, point);
+      const std::optional<int> sign = N == 1 ? SignOnLine(*corners[i], *corners[1 - i % 2], *point)
+                                             : QuickWeightSign(corners, N, i, point);
       if (!sign) return false;
       if (*sign < 0) exit = i;
       if (*sign == 0 || weights.of[i] < 0) weights.of[i] = 0;
@@ -243,7 +243,8 @@ size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<doubl
       const size_t row = first + i;
       SimplexId& simplex = walk.simplices[i];
       Weights<N>& weights = walk.weights[i];
-      if (!weights.surely_inside() && !SettleQuickly<N>(mesh, index_, &points[row * N], simplex, weights)) [[unlikely]] {
+      if (!weights.surely_inside() &&
+          !SettleQuickly<N>(mesh, index_, &points[row * N], simplex, weights)) [[unlikely]] {
         if (!Poll(interrupt).ok()) return row;  // Settling may try every simplex.
         if (!Settle<N>(mesh, index_, &points[row * N], outside == Outside::kClamp, simplex,
                        weights)) {
@@ -273,8 +274,8 @@ size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<doubl
 }
 
 size_t MeshEvaluator::EvaluateAny(std::span<const double> points, std::span<double> values,
-                               std::span<double> jacobians, Outside outside,
-                               const Interrupt& interrupt) const {
+                                  std::span<double> jacobians, Outside outside,
+                                  const Interrupt& interrupt) const {
   return WithDimension(map().mesh.dimension, [&](auto n) {
     return EvaluateIn<n>(points, values, jacobians, outside, interrupt);
   });
@@ -284,7 +285,8 @@ size_t MeshEvaluator::EvaluateBlock(std::span<const double> points, std::span<do
                                     Outside outside, const Interrupt& interrupt) const {
   std::array<uint32_t, kMeshBlock> rows;
   const size_t n = map().mesh.dimension;
-  const size_t count = EvaluateMeshBlock(index_, rises_.data(), points.data(), values.data(), rows.data());
+  const size_t count =
+      EvaluateMeshBlock(index_, rises_.data(), points.data(), values.data(), rows.data());
   if (count == 0) return kMeshBlock;
   std::sort(rows.begin(), rows.begin() + count);
   std::array<double, kMeshBlock * kMostKernelInputs> places;
@@ -292,7 +294,8 @@ size_t MeshEvaluator::EvaluateBlock(std::span<const double> points, std::span<do
   for (size_t i = 0; i < count; ++i) {
     for (size_t a = 0; a < n; ++a) places[i * n + a] = points[rows[i] * n + a];
   }
-  const size_t done = EvaluateAny({places.data(), count * n}, {results.data(), count}, {}, outside, interrupt);
+  const size_t done =
+      EvaluateAny({places.data(), count * n}, {results.data(), count}, {}, outside, interrupt);
   for (size_t i = 0; i < done; ++i) values[rows[i]] = results[i];
   return done < count ? rows[done] : kMeshBlock;
 }
@@ -302,11 +305,14 @@ size_t MeshEvaluator::Evaluate(std::span<const double> points, std::span<double>
                                const Interrupt& interrupt) const {
   const size_t n = map().mesh.dimension;
   size_t row = 0;
-  for (; !rises_.empty() && jacobians.empty() && (row + kMeshBlock) * n <= points.size(); row += kMeshBlock) {
-    const size_t done = EvaluateBlock(points.subspan(row * n), values.subspan(row), outside, interrupt);
+  for (; !rises_.empty() && jacobians.empty() && (row + kMeshBlock) * n <= points.size();
+       row += kMeshBlock) {
+    const size_t done =
+        EvaluateBlock(points.subspan(row * n), values.subspan(row), outside, interrupt);
     if (done < kMeshBlock) return row + done;
   }
-  return row + EvaluateAny(points.subspan(row * n), values.subspan(row), jacobians, outside, interrupt);
+  return row +
+         EvaluateAny(points.subspan(row * n), values.subspan(row), jacobians, outside, interrupt);
 }
 
 void MeshEvaluator::Nearest(std::span<double> point) const {

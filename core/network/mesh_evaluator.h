@@ -31,7 +31,8 @@ class MeshEvaluator final : public Evaluator {
   size_t EvaluateBlock(std::span<const double> points, std::span<double> values, Outside outside,
                        const Interrupt& interrupt) const;
   size_t EvaluateAny(std::span<const double> points, std::span<double> values,
-                     std::span<double> jacobians, Outside outside, const Interrupt& interrupt) const;
+                     std::span<double> jacobians, Outside outside,
+                     const Interrupt& interrupt) const;
 
   MeshIndex index_;
   std::vector<double> rises_;  // For EvaluateMeshBlock, if that takes the map.

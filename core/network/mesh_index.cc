@@ -42,7 +42,8 @@ SimplexId Suggest(const MeshIndex& index, SimplexId simplex, const double* point
 }
 
 template <int N>
-void FillHints(const MeshIndex& index, const std::vector<uint32_t>& shape, std::vector<SimplexId>& hints, const Interrupt& interrupt) {
+void FillHints(const MeshIndex& index, const std::vector<uint32_t>& shape,
+               std::vector<SimplexId>& hints, const Interrupt& interrupt) {
   constexpr size_t kRun = 8192;  // Fixed, so that hints do not depend on the thread count.
   const Interval* box = index.box();
   tbb::parallel_for(size_t{0}, hints.size(), kRun, [&](size_t first) {
@@ -109,7 +110,8 @@ std::vector<VertexId> AscendingVertices(const Complex& mesh) {
 std::vector<SimplexId> MeshIndex::HintsOn(const std::vector<uint32_t>& shape,
                                           const Interrupt& interrupt) const {
   std::vector<SimplexId> found(CellCount(shape));
-  WithDimension(static_cast<int>(shape.size()), [&](auto n) { FillHints<n>(*this, shape, found, interrupt); });
+  WithDimension(static_cast<int>(shape.size()),
+                [&](auto n) { FillHints<n>(*this, shape, found, interrupt); });
   return found;
 }
 
@@ -120,8 +122,8 @@ absl::Status MeshIndex::Complete(const Complex& mesh, const Interrupt& interrupt
   SN_RETURN_IF_ERROR(Poll(interrupt));
   // A small mesh gets as many cells as stay in cache.
   const double simplices = mesh.simplex_count();
-  grid_shape = GridShape(mesh, std::max((mesh.dimension <= 2 ? 4 : 1) * simplices,
-                                        std::min(256 * simplices, 0x1p16)));
+  grid_shape = GridShape(
+      mesh, std::max((mesh.dimension <= 2 ? 4 : 1) * simplices, std::min(256 * simplices, 0x1p16)));
   hints = HintsOn(grid_shape, interrupt);
   return Poll(interrupt);
 }

@@ -23,7 +23,7 @@ namespace {
 using D = hn::CappedTag<double, 8>;
 using V = hn::Vec<D>;
 constexpr size_t kLanes = hn::MaxLanes(D());
-constexpr size_t kWord = 64;  // Points in one word of a mask.
+constexpr size_t kWord = 64;    // Points in one word of a mask.
 constexpr int kMostSteps = 32;  // A longer walk may be a cycle.
 
 // Walks all points of a block in step. After each step, those that missed move to the front.
@@ -45,9 +45,10 @@ class Block {
         for (; misses != 0; misses &= misses - 1) {
           const size_t i = first + std::countr_zero(misses);
           const uint32_t row = step == 0 ? i : rows_[i];
-          const SimplexId next = exits_[i] < 0 || step == kMostSteps
-                                     ? kNoSimplex
-                                     : index_.neighbors[size_t{simplices_[i]} * (N + 1) + exits_[i]];
+          const SimplexId next =
+              exits_[i] < 0 || step == kMostSteps
+                  ? kNoSimplex
+                  : index_.neighbors[size_t{simplices_[i]} * (N + 1) + exits_[i]];
           if (next == kNoSimplex) [[unlikely]] {
             undone[left++] = row;
             continue;

@@ -13,8 +13,8 @@ namespace simplexnet {
 inline constexpr int kMostKernelInputs = 3;
 inline constexpr size_t kMeshBlock = 256;  // Points: a multiple of any vector's lanes.
 
-// Evaluates kMeshBlock points. `rises` is [simplex_count, n + 1]: the value at corner 0, and how far
-// the others are above it. Returns how many points it left undone, and lists them in `undone`.
+// Evaluates kMeshBlock points. `rises` is [simplex_count, n + 1]: the value at corner 0, and how
+// far the others are above it. Returns how many points it left undone, and lists them in `undone`.
 size_t EvaluateMeshBlock(const MeshIndex& index, const double* rises, const double* points,
                          double* values, uint32_t* undone);
 

@@ -235,14 +235,17 @@ absl::Status CanonicalizeWhere(Problem& problem, std::span<const Table> tables,
 }
 
 absl::Status CheckKeepShape(const Problem& problem) {
-  if (problem.formula.empty()) return Invalid("keep_shape needs a formula, to prove its shape from");
+  if (problem.formula.empty())
+    return Invalid("keep_shape needs a formula, to prove its shape from");
   if (problem.method != Method::kAdaptive && problem.method != Method::kCompact) {
-    return Invalid("keep_shape takes the adaptive or the compact method: in the others, a vertex's ",
-                   "value cannot be set to one of the function's");
+    return Invalid(
+        "keep_shape takes the adaptive or the compact method: in the others, a vertex's ",
+        "value cannot be set to one of the function's");
   }
   if (problem.tolerance.side != Side::kBoth) {
-    return Invalid("keep_shape does not go with a one-sided tolerance: a network on one side of the ",
-                   "function leaves its range");
+    return Invalid(
+        "keep_shape does not go with a one-sided tolerance: a network on one side of the ",
+        "function leaves its range");
   }
   if (!problem.where.empty()) {
     return Invalid("keep_shape does not go with where: vertices outside the cut need values ",
@@ -341,9 +344,9 @@ std::string NetworkId(const Problem& canonical) {
   const Problem& p = canonical;
   Encoder encoder;
   encoder.Add(p.builder_version, p.formula, p.variables, p.domain,
-              p.has_budget() ? std::vector<double>() : p.tolerance.absolute,
-              p.tolerance.relative, p.tolerance.side, p.method, p.interpolate, p.effort, p.target,
-              p.subdivision, p.rounds.has_value());
+              p.has_budget() ? std::vector<double>() : p.tolerance.absolute, p.tolerance.relative,
+              p.tolerance.side, p.method, p.interpolate, p.effort, p.target, p.subdivision,
+              p.rounds.has_value());
   if (p.rounds) encoder.Add(p.rounds->domain, p.rounds->target);
   encoder.Add(p.vertex_map);
   if (!p.where.empty()) encoder.Add(std::string("where"), p.where);

@@ -11,7 +11,11 @@ methods = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
 
 def runners(cli, network):
     yield lambda points: cli.evaluate(network["id"], points)
-    yield Header(cli.download(network["id"], "double.h", "--prefix", "net"), "double", ["-O2", "-march=native", "-ffp-contract=fast"])
+    yield Header(
+        cli.download(network["id"], "double.h", "--prefix", "net"),
+        "double",
+        ["-O2", "-march=native", "-ffp-contract=fast"],
+    )
     yield Header(cli.download(network["id"], "float.h", "--prefix", "net", "--float"), "float")
 
 

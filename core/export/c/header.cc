@@ -166,9 +166,12 @@ std::string KeepInRanges(const Network& network, Arithmetic arithmetic) {
   std::string code;
   for (int j = 0; const Interval range : network.evaluator().ranges()) {
     const double least = arithmetic.RoundUp(range.lo), greatest = arithmetic.RoundDown(range.hi);
-    absl::StrAppend(&code, absl::StrReplaceAll(
-        "  if (y[#] < LEAST) y[#] = LEAST;\n  if (y[#] > MOST) y[#] = MOST;\n",
-        {{"#", absl::StrCat(j++)}, {"LEAST", CNumber(least, arithmetic)}, {"MOST", CNumber(greatest, arithmetic)}}));
+    absl::StrAppend(
+        &code,
+        absl::StrReplaceAll("  if (y[#] < LEAST) y[#] = LEAST;\n  if (y[#] > MOST) y[#] = MOST;\n",
+                            {{"#", absl::StrCat(j++)},
+                             {"LEAST", CNumber(least, arithmetic)},
+                             {"MOST", CNumber(greatest, arithmetic)}}));
   }
   return code;
 }
@@ -282,7 +285,8 @@ absl::StatusOr<Document> CDocument(const Network& network, const std::string& pr
   SN_ASSIGN_OR_RETURN(const std::string clamp, Entrance(network, c));
   SN_ASSIGN_OR_RETURN(const CBody body, network.wiring ? LayeredBody(network, prefix, c, interrupt)
                                                        : UnitBody(network, c, interrupt));
-  Document document{{Literal(Opening(network, c, body.bounds))}, body.bounds, HeaderBytes(network, arithmetic)};
+  Document document{
+      {Literal(Opening(network, c, body.bounds))}, body.bounds, HeaderBytes(network, arithmetic)};
   document.sections.insert(document.sections.end(), body.sections.begin(), body.sections.end());
   SN_ASSIGN_OR_RETURN(const std::string closing, Closing(network, arithmetic, clamp));
   document.sections.push_back(Literal(c.Expand(closing)));

@@ -87,7 +87,8 @@ std::string Try(int n) {
     return sum;
   };
   CCode code(n);
-  code.Add("\n/* Writes y and returns -1 if the piece holds u, or else returns a facet to leave by. */");
+  code.Add(
+      "\n/* Writes y and returns -1 if the piece holds u, or else returns a facet to leave by. */");
   code.Add("static inline int @try(const struct @piece *piece, const REAL *u, REAL *y) {");
   code.ForAxes("  const REAL d# = u[#] - piece->origin[#];");
   code.Add("  int inside = 1;");
@@ -97,7 +98,8 @@ std::string Try(int n) {
   }
   code.Add("  if (inside) {\n    for (int j = 0; j < $m; ++j) {");
   code.Add("      y[j] = piece->outputs[j][$n] + (", dot("piece->outputs[j]"), ");");
-  code.Add("    }\n    return -1;\n  }\n  int facet = 0;\n  REAL least = h0 - piece->facets[0][$n];");
+  code.Add(
+      "    }\n    return -1;\n  }\n  int facet = 0;\n  REAL least = h0 - piece->facets[0][$n];");
   for (int i = 1; i <= n; ++i) {
     code.ForAxis(i, "  h# -= piece->facets[#][$n];\n  facet += (# - facet) * (h# < least);");
     if (i < n) code.ForAxis(i, "  least = h# < least ? h# : least;");
@@ -182,14 +184,14 @@ absl::StatusOr<CBody> CPiecesBody(const Network& network, const CText& c, const 
 
   std::vector<Section>& out = body.sections;
   const auto add_code = [&](const std::string& code, const std::string& index = "") {
-    out.push_back(Literal(c.Expand(absl::StrReplaceAll(
-        code, {{"INDEX", index},
-               {"PIECES", absl::StrCat(k)},
-               {"LEAF", absl::StrCat(kLeafSize)},
-               {"ROOT", absl::StrCat(tables->tree.root)},
-               {"LAST", absl::StrCat(splits)},
-               {"STEPS", absl::StrCat(kLongestWalk)},
-               {"SEARCH", splits > 0 ? "@search(u, y)" : "@scan(0, u, y)"}}))));
+    out.push_back(Literal(c.Expand(
+        absl::StrReplaceAll(code, {{"INDEX", index},
+                                   {"PIECES", absl::StrCat(k)},
+                                   {"LEAF", absl::StrCat(kLeafSize)},
+                                   {"ROOT", absl::StrCat(tables->tree.root)},
+                                   {"LAST", absl::StrCat(splits)},
+                                   {"STEPS", absl::StrCat(kLongestWalk)},
+                                   {"SEARCH", splits > 0 ? "@search(u, y)" : "@scan(0, u, y)"}}))));
   };
   add_code(kPiece, CText::IndexType(k - 1));
   c.AddArray(

@@ -78,7 +78,8 @@ class Builder {
         tree_(tree) {}
 
   PlaneTree::Link Subtree(size_t first, size_t count) {
-    if (count <= leaf_size_ || (count >= kPolledSize && !Poll(interrupt_).ok())) return 2 * (first / leaf_size_);
+    if (count <= leaf_size_ || (count >= kPolledSize && !Poll(interrupt_).ok()))
+      return 2 * (first / leaf_size_);
     const std::span<uint32_t> simplices = std::span(tree_.leaves).subspan(first, count);
     const PerAxis normal = ChooseNormal(simplices);
     const size_t leaves = std::clamp<size_t>(

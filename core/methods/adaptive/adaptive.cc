@@ -33,7 +33,7 @@ double MostSimplices(const Task& task, const BuildOptions& options) {
 
 struct Plans {
   Plan usual;
-  std::optional<Plan> rival;  // On a table's nodes, or on another mesh than the user's.
+  std::optional<Plan> rival;         // On a table's nodes, or on another mesh than the user's.
   std::span<const Interval> ranges;  // For the values, as in Budget.
 
   // The usual forecast may miss a narrow peak, but then it falls far below the rival's root.
@@ -54,13 +54,14 @@ absl::StatusOr<Plans> MakePlans(const Task& task, Care care, const BuildOptions&
 }
 
 // ResourceExhausted, at once if the plan is hopeless, unless it takes at most `most` simplices.
-absl::StatusOr<ProvenMap> BuildWithin(double most, const Task& task, const Plan& plan, std::span<const Interval> ranges,
-                                      BuildOptions options) {
+absl::StatusOr<ProvenMap> BuildWithin(double most, const Task& task, const Plan& plan,
+                                      std::span<const Interval> ranges, BuildOptions options) {
   if (plan.simplices > kForecastSpread * most) return absl::ResourceExhaustedError("too large");
   options.limits.max_simplices =
       static_cast<int64_t>(std::min<double>(most, options.limits.max_simplices));
-  return WithRoomForRounding(
-      [&](double reserve) { return AttemptBuild(task, plan, Budget(task, reserve, ranges), options); });
+  return WithRoomForRounding([&](double reserve) {
+    return AttemptBuild(task, plan, Budget(task, reserve, ranges), options);
+  });
 }
 
 // No forecast tells which of two roots gives the smaller mesh, so each is tried while it may win.
@@ -109,7 +110,8 @@ double SureSize(const Task& task, BuildOptions options) {
   return count == HUGE_VAL ? kForecastSpread * most : count.value_or(forecast);
 }
 
-absl::StatusOr<ProvenMap> PlanAndBuild(const Task& task, std::span<const Interval> ranges, const BuildOptions& options) {
+absl::StatusOr<ProvenMap> PlanAndBuild(const Task& task, std::span<const Interval> ranges,
+                                       const BuildOptions& options) {
   options.Report({"planning"});
   SN_ASSIGN_OR_RETURN(Plans plans, MakePlans(task, Care::kToBuild, options));
   plans.ranges = ranges;
@@ -133,7 +135,8 @@ absl::Status RootCause(const Task& task, const absl::Status& symptom, const Buil
 
 }  // namespace
 
-absl::StatusOr<ProvenMap> BuildAdaptive(const Task& task, const BuildOptions& options, std::span<const Interval> ranges) {
+absl::StatusOr<ProvenMap> BuildAdaptive(const Task& task, const BuildOptions& options,
+                                        std::span<const Interval> ranges) {
   absl::StatusOr<ProvenMap> result = PlanAndBuild(task, ranges, options);
   return result.ok() ? std::move(result) : RootCause(task, result.status(), options);
 }

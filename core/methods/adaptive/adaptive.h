@@ -8,7 +8,8 @@ namespace simplexnet {
 
 // The default method: bisects until the tolerance is proven on every simplex. If there are
 // `ranges`, each output's values stay in its own.
-absl::StatusOr<ProvenMap> BuildAdaptive(const Task& task, const BuildOptions& options, std::span<const Interval> ranges = {});
+absl::StatusOr<ProvenMap> BuildAdaptive(const Task& task, const BuildOptions& options,
+                                        std::span<const Interval> ranges = {});
 
 // About how many simplices BuildAdaptive will use.
 absl::StatusOr<double> EstimateAdaptive(const Task& task, const BuildOptions& options);

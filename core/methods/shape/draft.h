@@ -11,7 +11,8 @@ namespace simplexnet::shape {
 class Draft {
  public:
   // Each starts from a map that meets the tolerance. The arguments must outlive the draft.
-  static std::unique_ptr<Draft> OfLine(const Task& task, const Shape& shape, const Evaluator& start);
+  static std::unique_ptr<Draft> OfLine(const Task& task, const Shape& shape,
+                                       const Evaluator& start);
   static std::unique_ptr<Draft> OfMesh(const Shape& shape, const PiecewiseLinear& start);
 
   virtual ~Draft() = default;

@@ -8,7 +8,8 @@
 
 namespace simplexnet::shape {
 
-// Points, [count, n], at which each output is about least and greatest. `guide` shows where to look.
+// Points, [count, n], at which each output is about least and greatest. `guide` shows where to
+// look.
 absl::StatusOr<std::vector<double>> FindExtremes(const Task& task, const ProvenMap& guide,
                                                  const BuildOptions& options);
 

@@ -28,7 +28,8 @@ absl::StatusOr<std::optional<ProvenMap>> Finish(const Task& task, Draft& draft,
     const size_t size = map.mesh.simplex_count();
     if (size > most) break;
     SN_RETURN_IF_ERROR(CheckSize(size, map.mesh.dimension, map.outputs, options.limits));
-    absl::StatusOr<MapProof::Outcome> outcome = MapProof::Prove(task, std::move(map), options, kMostPieces);
+    absl::StatusOr<MapProof::Outcome> outcome =
+        MapProof::Prove(task, std::move(map), options, kMostPieces);
     if (absl::IsInvalidArgument(outcome.status())) break;  // A simplex has become flat.
     SN_RETURN_IF_ERROR(outcome.status());
     if (outcome->proven || !outcome->flaw.ok()) return std::move(outcome->proven);
@@ -46,7 +47,8 @@ absl::StatusOr<ProvenMap> OnLine(const Task& task, const Shape& shape, const Pro
   // much. Values on the function need no holding back.
   Task on_function = task;
   on_function.interpolate = true;
-  SN_ASSIGN_OR_RETURN(kept, Finish(task, *Draft::OfLine(on_function, shape, start.evaluator()), options));
+  SN_ASSIGN_OR_RETURN(kept,
+                      Finish(task, *Draft::OfLine(on_function, shape, start.evaluator()), options));
   if (kept) return *std::move(kept);
   return Invalid("no network that keeps the function's shape was found; a function that only ",
                  "changes by jumps has none");

@@ -37,7 +37,8 @@ class LineDraft final : public Draft {
     for (size_t i = 0; i < xs.size(); ++i) {
       const std::span<const double> y(&ys[i * m_], m_);
       if (i == 0 || i + 1 == xs.size() ||
-          Bends(xs[i], y, xs[i + 1], y.data() + m_, *std::ranges::upper_bound(turns, xs_.back()) < xs[i + 1])) {
+          Bends(xs[i], y, xs[i + 1], y.data() + m_,
+                *std::ranges::upper_bound(turns, xs_.back()) < xs[i + 1])) {
         Append(xs[i], y);
       }
     }
@@ -57,7 +58,8 @@ class LineDraft final : public Draft {
       Append(xs[s], {&ys[s * m_], m_});
       if (failure == refusal.failures.size() || refusal.failures[failure] != s) continue;
       const double margin = kLeastSplit * (xs[s + 1] - xs[s]);
-      const double x = std::clamp(refusal.worst_points[failure++], xs[s] + margin, xs[s + 1] - margin);
+      const double x =
+          std::clamp(refusal.worst_points[failure++], xs[s] + margin, xs[s + 1] - margin);
       sampler_.Sample({&x, 1}, y);
       for (size_t j = 0; j < m_; ++j) {
         const auto [least, greatest] = std::minmax(ys[s * m_ + j], ys[(s + 1) * m_ + j]);
@@ -111,10 +113,9 @@ class LineDraft final : public Draft {
     for (size_t j = 0; j < m_; ++j) {
       const double last = ys_[ys_.size() - m_ + j];
       if (last == y[j] && y[j] == next_y[j]) continue;
-      const double limit = tolerance.absolute[j % tolerance.absolute.size()] +
-                           tolerance.relative * std::abs(y[j]);
-      if (turns ||
-          std::abs(std::lerp(last, next_y[j], share) - y[j]) > kNegligibleBend * limit) {
+      const double limit =
+          tolerance.absolute[j % tolerance.absolute.size()] + tolerance.relative * std::abs(y[j]);
+      if (turns || std::abs(std::lerp(last, next_y[j], share) - y[j]) > kNegligibleBend * limit) {
         return true;
       }
     }

@@ -40,7 +40,8 @@ class MeshDraft final : public Draft {
         continue;
       }
       const auto [edge, middle] = *first;
-      for (size_t corners = map_.mesh.dimension + 1, at = s * corners; at < (s + 1) * corners; ++at) {
+      for (size_t corners = map_.mesh.dimension + 1, at = s * corners; at < (s + 1) * corners;
+           ++at) {
         const VertexId v = simplices[at];
         simplices.push_back(v == edge.first ? middle : v);
         if (v == edge.second) simplices[at] = middle;

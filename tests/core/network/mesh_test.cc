@@ -89,10 +89,9 @@ TEST(Mesh, FindsPointsInGradedMeshesAndFans) {
 
 TEST(Mesh, GivesABatchTheBitsOfSinglePoints) {
   Random random(5);
-  for (const Complex& mesh : {Sheared(KuhnGrid({300}), 1, random), LShape(),
-                              Bisected({1, 1}, 60, Around({0.3, 0.6})),
-                              Sheared(KuhnGrid({2, 2}), 1e-11, random),
-                              Sheared(KuhnGrid({9, 8, 7}), 1, random)}) {
+  for (const Complex& mesh :
+       {Sheared(KuhnGrid({300}), 1, random), LShape(), Bisected({1, 1}, 60, Around({0.3, 0.6})),
+        Sheared(KuhnGrid({2, 2}), 1e-11, random), Sheared(KuhnGrid({9, 8, 7}), 1, random)}) {
     const auto evaluator = Make(mesh, 1, Noise(random));
     const size_t n = mesh.dimension;
     std::vector<double> points = Probes(mesh, 700, random);
@@ -104,7 +103,8 @@ TEST(Mesh, GivesABatchTheBitsOfSinglePoints) {
       const std::vector<double> point(&points[row * n], &points[row * n] + n);
       ASSERT_EQ(bits(values[row]), bits(Values(*evaluator, point)[0])) << n << " " << row;
     }
-    const auto first_outside = std::ranges::find_if(values, [](double y) { return std::isnan(y); }) - values.begin();
+    const auto first_outside =
+        std::ranges::find_if(values, [](double y) { return std::isnan(y); }) - values.begin();
     EXPECT_EQ(evaluator->Evaluate(points, values, {}, Outside::kError), first_outside);
   }
 }

@@ -24,7 +24,8 @@ void ExpectDirections(const Network& network, const RandomFormula& function, Ran
       const double rise = map.values[to * map.outputs + j] - map.values[from * map.outputs + j];
       const double share = random.Pick({0.002, random.Uniform(0.002, 0.98), 0.988});
       const double x = start + share * width, next = x + 0.01 * width;
-      const Real change = function.outputs[j].Exact({&next, 1}) - function.outputs[j].Exact({&x, 1});
+      const Real change =
+          function.outputs[j].Exact({&next, 1}) - function.outputs[j].Exact({&x, 1});
       // A jump may go the other way.
       if (std::abs(static_cast<double>(change)) > 0.2 * std::abs(rise)) continue;
       EXPECT_GE(rise * static_cast<double>(change), 0) << "output " << j << " at " << x;
