@@ -11,6 +11,9 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr Interval kNothing = {kInfinity, -kInfinity};  // Neutral under Hull.
+// A piece with less of its error on any edge is split for another reason, such as a relative
+// tolerance. It must then shrink, also along the edges on which the formula is straight.
+constexpr double kLeastBlame = 0x1p-12;
 
 }  // namespace
 
@@ -159,7 +162,8 @@ Cut Prover::EdgeToSplit(std::span<const Interval> vertices, Verdict verdict,
     extent[a] = span.hi - span.lo;
   }
   const double most = std::ranges::max(edge_blame);
-  const bool smooth = verdict.doubt == Doubt::kNone && most > other_blame && most < kInfinity;
+  const bool smooth = verdict.doubt == Doubt::kNone && most > std::max(other_blame, kLeastBlame) &&
+                      most < kInfinity;
   if (cut && !smooth) return *cut;
   Cut best = {0, 1};
   double best_score = 0;

@@ -14,8 +14,9 @@ constexpr double kHopeful = 0.85, kPlainlyHopeful = 0.5;
 // because terms that cancel, as in x / (c + x), tighten fast.
 constexpr double kMostLoad = 300;
 constexpr int kSplitsPerCorner = 8;  // Of a cube: 2^n pieces halve the size.
-// Enough to part a simplex of up to three dimensions among a few cells of a table.
-constexpr int kMostCuts = 256;
+// Enough to part a simplex of up to three dimensions among a few cells of a table. With more
+// dimensions that takes thousands of cuts, and bisection is cheaper.
+constexpr int kMostCuts[kMaxDimension] = {256, 256, 256, 0, 0, 0};
 // Below this load one bisection nearly always serves, so no forecast is made.
 constexpr double kFarOver = 1.5;
 constexpr double kTight = 0.1;  // The load by which a tight range may pass the true one.
@@ -108,7 +109,7 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag, bool tig
     // Narrowing may take half of the splits.
     const bool narrow = load <= std::max(goal, least + kTight) || 2 * splits_left <= most_splits;
     if (load <= 1 && narrow) return Step::kKeep;
-    const bool split = (piece.cuts && ++cuts <= kMostCuts) || splits_left-- > 0;
+    const bool split = (piece.cuts && ++cuts <= kMostCuts[n_ - 1]) || splits_left-- > 0;
     return split && options_.Interrupted().ok() ? Step::kSplit : Step::kStop;
   });
   if (fits) result.bisections = 0, result.doubt = Doubt::kNone;

@@ -96,7 +96,8 @@ absl::StatusOr<std::optional<ProvenMap>> BuildSurface(const Task& task, double w
   for (const double share : surface::kShares) {
     SN_ASSIGN_OR_RETURN(const auto tabulated, surface::Tabulate(task, share, options));
     if (!tabulated) break;
-    surface::Search search(*tabulated, task.interpolate, options);
+    surface::Search search(*tabulated, static_cast<double>(known_simplices), task.interpolate,
+                           options);
     SN_ASSIGN_OR_RETURN(const bool fits,
                         surface::Refine(search, 2 * known_simplices + 64, options));
     if (!fits) break;

@@ -6,17 +6,19 @@
 namespace simplexnet::surface {
 namespace {
 
-// A triangle is flat if its area is below this share of the two products that it is the difference
-// of. Rounding in the evaluator grows with the reciprocal.
-constexpr double kFlattest = 1e-4;
+// A triangle is flat if its width along an axis is below this share of its extent there, or of a
+// usual step. Rounding grows with the reciprocal, which an export in float cannot afford.
+constexpr double kFlattest = 0.01;
 
 // The eighth power of the loads evens them out. This much more for each unit above 1 puts those
 // first.
 constexpr double kOverloadCost = 25;
 
-bool TurnsLeft(const Point& p, const Point& q, const Point& r) {
-  const double one = (q.x - p.x) * (r.y - p.y), other = (q.y - p.y) * (r.x - p.x);
-  return one - other > kFlattest * (std::abs(one) + std::abs(other));
+// The narrowest cell, unless a side with `parts` has narrower ones.
+double UsualStep(const std::vector<double>& nodes, double parts) {
+  double step = (nodes.back() - nodes.front()) / parts;
+  for (size_t i = 1; i < nodes.size(); ++i) step = std::min(step, nodes[i] - nodes[i - 1]);
+  return step;
 }
 
 void InsertAfter(Fan& fan, int k, Fan::Spoke spoke) {
@@ -59,7 +61,12 @@ double Cost(const Fan& fan) {
   return sum;
 }
 
-FanMesh::FanMesh(const Surface& surface) : surface_(surface), fans_(4), in_journal_(4) {
+FanMesh::FanMesh(const Surface& surface, double triangles)
+    : surface_(surface),
+      step_x_(UsualStep(surface.xs(), std::sqrt(triangles))),
+      step_y_(UsualStep(surface.ys(), std::sqrt(triangles))),
+      fans_(4),
+      in_journal_(4) {
   const std::vector<int> rings[] = {{1, 2, 3}, {2, 0}, {3, 0, 1}, {0, 2}};
   const int walls[] = {Fan::kLeft | Fan::kBottom, Fan::kRight | Fan::kBottom,
                        Fan::kRight | Fan::kTop, Fan::kLeft | Fan::kTop};
@@ -67,11 +74,18 @@ FanMesh::FanMesh(const Surface& surface) : surface_(surface), fans_(4), in_journ
     Fan& fan = fans_[v];
     fan.walls = walls[v];
     Place(fan);
-    fan.point.z = surface.band().Middle(surface.At(fan.point));
+    fan.point.z = surface.Allowed(fan.point).middle;
     for (const int neighbour : rings[v]) fan.Add(neighbour);
     fan.Add(kOutside);
   }
   for (Fan& fan : fans_) Measure(fan, HUGE_VAL, HUGE_VAL);
+}
+
+bool FanMesh::TurnsLeft(const Point& p, const Point& q, const Point& r) const {
+  const double area = (q.x - p.x) * (r.y - p.y) - (q.y - p.y) * (r.x - p.x);
+  const double wide = std::max({p.x, q.x, r.x}) - std::min({p.x, q.x, r.x});
+  const double high = std::max({p.y, q.y, r.y}) - std::min({p.y, q.y, r.y});
+  return area > kFlattest * std::max({wide * high, step_x_ * high, wide * step_y_});
 }
 
 void FanMesh::Place(Fan& fan) const {

@@ -46,8 +46,9 @@ double Cost(const Fan& fan);
 // A triangulation of a surface's box. Every change but a flip replaces a polygon by a fan.
 class FanMesh {
  public:
-  // Two triangles. `surface` must outlive this object.
-  explicit FanMesh(const Surface& surface);
+  // Two triangles. `surface` must outlive this object. The mesh will have at most about
+  // `triangles`.
+  FanMesh(const Surface& surface, double triangles);
 
   int slots() const { return static_cast<int>(fans_.size()); }
   int vertex_count() const { return slots() - static_cast<int>(free_.size()); }
@@ -79,10 +80,12 @@ class FanMesh {
   void Undo();
 
  private:
+  bool TurnsLeft(const Point& p, const Point& q, const Point& r) const;  // And is not flat.
   Fan& Edit(int v);
   void Install(int v, const Fan& fan);
 
   const Surface& surface_;
+  double step_x_, step_y_;
   std::vector<Fan> fans_;
   std::vector<int> free_;
   // Since the last Mark.

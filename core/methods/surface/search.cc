@@ -46,9 +46,9 @@ bool Search::Stopped() {
 // Places the vertex, and brings its height into the band.
 void Search::Settle(Fan& fan) const {
   mesh_.Place(fan);
-  const double f = surface_.At(fan.point), radius = surface_.band().Radius(f);
-  const double middle = surface_.band().Middle(f), reach = interpolate_ ? 0 : kReach * radius;
-  fan.point.z = std::clamp(fan.point.z, middle - reach, middle + reach);
+  const auto [middle, reach] = surface_.Allowed(fan.point);
+  const double inside = interpolate_ ? 0 : kReach * reach;
+  fan.point.z = std::clamp(fan.point.z, middle - inside, middle + inside);
 }
 
 bool Search::TryMove(int v, double temperature, double most_load) {
@@ -65,7 +65,7 @@ bool Search::TryMove(int v, double temperature, double most_load) {
         AddStep(fan.point, kStride * scale * Signed(), from, mesh_[to].point);
     }
   }
-  if (kind <= 1) fan.point.z += kRise * scale * Signed() * surface_.band().Radius(from.z);
+  if (kind <= 1) fan.point.z += kRise * scale * Signed() * surface_.Allowed(from).reach;
   Settle(fan);
   if (!mesh_.Measure(fan, Cost(mesh_[v]) + temperature * Uniform(), most_load)) return false;
   mesh_.Move(v, fan);
@@ -102,7 +102,7 @@ void Search::Refine(int v, double level) {
       fan.point = place;
     }
     mesh_.Place(fan);
-    fan.point.z = surface_.band().Middle(surface_.At(fan.point));
+    fan.point.z = surface_.Allowed(fan.point).middle;
     if (const auto cost = mesh_.Measure(fan, least, HUGE_VAL)) least = *cost, best = fan;
   };
   for (const bool halve : {false, true}) {

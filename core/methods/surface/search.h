@@ -13,8 +13,12 @@ namespace simplexnet::surface {
 class Search {
  public:
   // `surface` and `options` must outlive this object. With `interpolate`, vertices stay on it.
-  Search(const Surface& surface, bool interpolate, const BuildOptions& options)
-      : surface_(surface), options_(options), interpolate_(interpolate), mesh_(surface) {}
+  // `triangles` is as for FanMesh.
+  Search(const Surface& surface, double triangles, bool interpolate, const BuildOptions& options)
+      : surface_(surface),
+        options_(options),
+        interpolate_(interpolate),
+        mesh_(surface, triangles) {}
 
   const FanMesh& mesh() const { return mesh_; }
   int64_t steps() const { return steps_; }  // How many fans it has measured.

@@ -13,16 +13,17 @@ struct Point {
   int i = 0, j = 0;
 };
 
-// What a height z may be where the function is f:
-//   |(f - z) / (absolute + relative |f|) - centre| is at most 1.
-// That number is its *load*.
+// What a height z may be where the function is f: (f - z) / Radius(f) is within `share` of
+// `centre`. Its *load* is 0 in the middle of that band, and 1 at either edge.
 struct Band {
-  double absolute = 0, relative = 0, centre = 0;
+  double absolute = 0, relative = 0, centre = 0, share = 1;
 
   double Radius(double f) const { return absolute + relative * std::abs(f); }
-  double Middle(double f) const { return f - centre * Radius(f); }
-  // About the same middle.
-  Band Narrowed(double share) const { return {absolute * share, relative * share, centre / share}; }
+};
+
+// The heights that are allowed at one place.
+struct Heights {
+  double middle = 0, reach = 0;
 };
 
 // A function that is bilinear in each cell of a grid. Less an affine function it still is, so over
@@ -35,11 +36,11 @@ class Surface {
 
   const std::vector<double>& xs() const { return xs_; }
   const std::vector<double>& ys() const { return ys_; }
-  const Band& band() const { return band_; }
 
   // Moves the point onto the grid if it is beyond it, and finds its cell.
   void Locate(Point& p) const;
-  double At(const Point& p) const;
+  double At(const Point& p) const { return At(values_, p); }
+  Heights Allowed(const Point& p) const;
 
   // The largest load at a point, on an edge without its ends, or inside a triangle.
   double Load(const Point& p) const;
@@ -51,24 +52,30 @@ class Surface {
   Point Worst(const Point& p, const Point& q, const Point& r) const;
 
  private:
-  // These call visit(x, y, f, z) at each place where the extreme may be.
-  template <typename Visit>
-  void ForEachPlace(Visit visit, const Point& p, const Point& q) const;
-  template <typename Visit>
-  void ForEachPlace(Visit visit, const Point& p, const Point& q, const Point& r) const;
+  using Values = std::vector<double>;
 
+  void SetSides();
+  double At(const Values& values, const Point& p) const;
+
+  // These call visit(x, y, value, z) at each place where the extreme of value - z may be.
+  template <typename Visit>
+  void ForEachPlace(const Values& values, Visit visit, const Point& p, const Point& q) const;
+  template <typename Visit>
+  void ForEachPlace(const Values& values, Visit visit, const Point& p, const Point& q,
+                    const Point& r) const;
+
+  // Calls visit(x, y, load) at each place where the largest load may be.
+  template <typename Visit, typename... Points>
+  void ForEachLoad(Visit visit, const Points&... corners) const;
   template <typename... Points>
   double LargestLoad(const Points&... corners) const;
   template <typename... Points>
   Point WorstPlace(const Points&... corners) const;
 
-  double LoadOf(double f, double z) const {
-    return std::abs((f - z) / band_.Radius(f) - band_.centre);
-  }
-
   std::vector<double> xs_, ys_, values_;
   std::vector<double> per_x_, per_y_;  // The reciprocals of the cells' widths.
   Band band_;
+  Values lower_, upper_;  // The edges of a relative band, at the nodes.
 };
 
 }  // namespace simplexnet::surface

@@ -80,7 +80,7 @@ absl::StatusOr<std::optional<Surface>> Tabulate(const Task& task, double share,
       std::min(nodes(), static_cast<double>(options.limits.max_table_nodes)) + kMostAddedNodes;
 
   Sampler sampler(task.formula);
-  const Band band = BandOf(task.tolerance);
+  Band band = BandOf(task.tolerance);
   while (nodes() <= most_nodes) {
     SN_ASSIGN_OR_RETURN(std::vector<double> values, SampleGrid(sampler, axes, options));
     Axes finer;
@@ -97,8 +97,8 @@ absl::StatusOr<std::optional<Surface>> Tabulate(const Task& task, double share,
       if (std::ranges::adjacent_find(finer[a]) != finer[a].end()) return std::nullopt;
     }
     if (finer == axes) {
-      return Surface(std::move(axes[0]), std::move(axes[1]), std::move(values),
-                     band.Narrowed(share - kUnseenMiss * missed));
+      band.share = share - kUnseenMiss * missed;
+      return Surface(std::move(axes[0]), std::move(axes[1]), std::move(values), band);
     }
     axes = std::move(finer);
   }

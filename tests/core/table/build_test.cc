@@ -121,6 +121,19 @@ TEST(TableBuild, TheProofFindsASpikeAtAnyNodeAndACrossingBetweenNodes) {
   EXPECT_TRUE(proves("T(x, x) + 0*y", saddle, 1.0001));
 }
 
+// Along y = 0 the error is 9% of f, which doubles. So that edge must be split, though f is
+// straight.
+TEST(TableBuild, ARelativeProofSplitsAlongTheAxes) {
+  const Table table = Table::Create("T", {{0, 1}, {0, 1}}, {1, 1, 2, 2.01}).value();
+  const std::vector<std::string> variables = {"x", "y"};
+  const Task task = {Formula::Parse("T(x, y)", variables, {}, {&table, 1}).value(),
+                     Box{{0, 0}, {1, 1}},
+                     {.absolute = {1e-9}, .relative = 0.1}};
+  const PiecewiseLinear map = {
+      {2, {0, 0, 1, 0, 0, 1, 1, 1}, {0, 1, 2, 1, 3, 2}}, 1, {1.09, 2.18, 1.09, 2.18}};
+  EXPECT_TRUE(MapProof::Prove(task, map, kOneThread).value().proven.has_value());
+}
+
 TEST(TableBuild, OneInputTakesTheFewestPieces) {
   // Ten teeth of height 1. No line follows two sides of one to within less than 0.5.
   std::vector<double> nodes(201), values(201);
