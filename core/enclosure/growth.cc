@@ -6,6 +6,7 @@ namespace simplexnet {
 namespace {
 
 using Result = std::optional<Growth>;
+using Rates = decltype(Growth::rates);
 
 constexpr Interval kZero = {0, 0}, kOne = {1, 1}, kUpToOne = {0, 1};
 constexpr double kInfinity = Interval::Whole().hi;
@@ -13,18 +14,32 @@ constexpr double kInfinity = Interval::Whole().hi;
 // smaller than its argument's, at the cost of a factor of this size.
 constexpr double kLogMargin = 16;
 
-Growth operator-(const Growth& a) { return {-a.factor, a.exponents}; }
+// Nothing if the product of the powers may be below 1. For q_j <= 0 it is at least
+// 1 + sum q_j log t_j.
+std::optional<Rates> RatesOf(const Growth& a) {
+  if (std::ranges::any_of(a.exponents, [](Interval q) { return q.hi > 0; })) return std::nullopt;
+  Rates rates = a.rates;
+  if (rates == Rates()) std::ranges::transform(a.exponents, rates.begin(), &Interval::mignitude);
+  return rates;
+}
 
-Growth operator*(Growth a, const Growth& b) {
-  a.factor *= b.factor;
-  for (int j = 0; j < Growth::kQuantities; ++j) a.exponents[j] += b.exponents[j];
-  return a;
+Growth operator-(const Growth& a) { return {-a.factor, a.exponents, a.rates}; }
+
+Growth operator*(const Growth& a, const Growth& b) {
+  Growth product = {a.factor * b.factor};
+  const std::optional<Rates> first = RatesOf(a), second = RatesOf(b);
+  for (int j = 0; j < Growth::kQuantities; ++j) {
+    product.exponents[j] = a.exponents[j] + b.exponents[j];
+    if (first && second) product.rates[j] = AddDown((*first)[j], (*second)[j]);
+  }
+  return product;
 }
 
 // `factor` is the power of a's.
 Growth Raised(Growth a, Interval exponent, Interval factor) {
   for (Interval& q : a.exponents) q *= exponent;
-  return {factor, a.exponents};
+  for (double& rate : a.rates) rate = exponent.lo >= 1 ? MulDown(rate, exponent.lo) : 0;
+  return {factor, a.exponents, a.rates};
 }
 
 Result Divide(const Growth& a, const Growth& b) {
@@ -49,9 +64,16 @@ void Align(Growth& a, Growth& b) {
   }
 }
 
+// Whether a sum has the very powers of a.
+bool Leads(const Growth& a, const Growth& b) {
+  const auto lower = [](Interval p, Interval q) { return p.hi <= q.lo; };
+  return a.factor != kZero && std::ranges::equal(a.exponents, b.exponents, lower);
+}
+
 Growth operator+(Growth a, Growth b) {
+  const Rates rates = Leads(a, b) ? a.rates : Leads(b, a) ? b.rates : Rates();
   Align(a, b);
-  return {a.factor + b.factor, a.exponents};
+  return {a.factor + b.factor, a.exponents, rates};
 }
 
 // With s = -log t, the logarithm is L - sum q_j s_j. If no term has another sign than L, that is L
@@ -65,23 +87,24 @@ Result Logarithm(const Growth& u) {
   if (size < 1 || !std::ranges::all_of(u.exponents, agrees)) {
     size = AddUp(result.factor.magnitude(), kLogMargin);
     result.factor = {-size, size};
+  } else {
+    for (int j = 0; j < Growth::kQuantities; ++j)
+      result.rates[j] =
+          std::max(0.0, DivDown(u.exponents[j].mignitude(), result.factor.magnitude()));
   }
   for (int j = 0; j < Growth::kQuantities; ++j)
     result.exponents[j] = {-DivUp(u.exponents[j].magnitude(), size), 0};
   return result;
 }
 
-// For q_j <= 0, prod t_j^q_j is at least 1 + sum q_j log t_j.
 Growth Exponential(const Growth& u) {
-  if (u.range().finite() || u.factor.Contains(0) ||
-      std::ranges::any_of(u.exponents, [](Interval q) { return q.hi > 0; })) {
-    return {Exp(u.range())};
-  }
+  const std::optional<Rates> rates = RatesOf(u);
+  if (u.range().finite() || u.factor.Contains(0) || !rates) return {Exp(u.range())};
   const bool grows = u.factor.lo > 0;
   const Interval start = Exp(u.factor);
   Growth result = {grows ? Interval{start.lo, kInfinity} : Interval{0, start.hi}};
   for (int j = 0; j < Growth::kQuantities; ++j) {
-    const double rate = MulDown(u.factor.mignitude(), u.exponents[j].mignitude());
+    const double rate = MulDown(u.factor.mignitude(), (*rates)[j]);
     result.exponents[j] = Interval::Point(grows ? -rate : rate);
   }
   return result;
@@ -138,6 +161,15 @@ Result Unary(const Instruction& in, const Growth& u) {
   return Growth{*y};
 }
 
+Result Power(const Growth& a, const Growth& b) {
+  const Result log = Logarithm(a);
+  if (!log) return std::nullopt;
+  const Growth by_log = Exponential(b * *log);
+  const Interval exponent = b.range();
+  if (!exponent.finite() || (exponent.Contains(0) && by_log.range().finite())) return by_log;
+  return Raised(a, exponent, Power(a.factor, exponent));
+}
+
 Growth Maximum(Growth a, Growth b) {
   const Interval gap = (a + -b).factor;
   if (gap.lo >= 0 || gap.hi <= 0) return gap.lo >= 0 ? a : b;
@@ -176,11 +208,8 @@ Result Apply(const Instruction& in, const Growth& a, const Growth& b) {
       return Unary(in, a);
     case Kind::kMax:
       return Maximum(a, b);
-    case Kind::kPow: {
-      const Interval exponent = b.range();
-      if (!(a.factor.lo > 0) || !exponent.finite()) return std::nullopt;
-      return Raised(a, exponent, Power(a.factor, exponent));
-    }
+    case Kind::kPow:
+      return Power(a, b);
     case Kind::kXlogy: {
       const Result log = Logarithm(b);
       return log ? Result(a * *log) : std::nullopt;
@@ -203,8 +232,9 @@ bool MayBeIndeterminate(const Instruction& in, Interval a, Interval b) {
       return !a.finite() && in.constant.Contains(0);
     case Kind::kDivide:
       return both_huge || both_small;
-    case Kind::kXlogy:
     case Kind::kPow:
+      return both_huge || both_small || mixed || (!b.finite() && a.Contains(1));
+    case Kind::kXlogy:
     case Kind::kAtan2:
       return both_huge || both_small || mixed;
     case Kind::kUnary:

@@ -17,6 +17,9 @@ struct Growth {
 
   Interval factor = {0, 0};
   std::array<Interval, kQuantities> exponents = {};
+  // If any is positive, no q_j is, and the product of the powers is at least
+  // 1 - sum rates_j log t_j. For a logarithm, the exponents alone give only 1.
+  std::array<double, kQuantities> rates = {};
 };
 
 Growth Hull(const Growth& a, const Growth& b);

@@ -4,6 +4,7 @@
 
 #include "core/enclosure/cancellation.h"
 #include "core/enclosure/encloser.h"
+#include "core/enclosure/hidden_poles.h"
 #include "core/enclosure/overflow.h"
 
 namespace simplexnet {
@@ -45,8 +46,11 @@ Formula WithLimits(const Formula& formula, const Box& box) {
     Algebra algebra(graph);
     NodeFacts facts(graph, bounds);
     facts.Learn(place);
+    const std::vector<int> exposed = ExposePoles(algebra, facts, outputs);
+    if (exposed != outputs) facts.Learn(graph.Sources(exposed));
+    const std::vector<int> cancelled = CancelZeros(algebra, facts, exposed);
     const std::vector<int> rewritten =
-        AvoidOverflow(algebra, facts, CancelZeros(algebra, facts, outputs));
+        AvoidOverflow(algebra, facts, cancelled == exposed ? outputs : cancelled);
     if (rewritten != outputs) {
       const Formula changed = formula.WithTape(graph.Extract(rewritten));
       if (MayBeEqual(formula, changed, box)) tape = changed.tape();

@@ -35,8 +35,24 @@ class TailCall final : public Call {
     const Interval u = Clamp(Interval::Point(x[0]), function_.domain);
     if (!u.finite() || (!clamp && u.lo != x[0]) || function_.MayHavePole(u, {}))
       return std::numeric_limits<double>::quiet_NaN();
-    if (!gradient.empty()) gradient[0] = Derivative(u, 1).mid();
-    return Derivative(u, 0).mid();
+    const double at = u.lo;
+    double value = 0, slope = 0;
+    if (std::abs(at) <= radius_ / 2) {
+      for (int i = order_ + Terms(u); i-- > order_;) {
+        slope = slope * at + value;
+        value = value * at + coefficients_[i].lo;
+      }
+    } else {
+      value = function_.sample(at);
+      if (!gradient.empty()) slope = factor_.lo * function_.slope(at, value);
+      value *= factor_.lo;
+      for (int k = 0; k < order_; ++k) {
+        value = (value - coefficients_[k].lo) / at;
+        slope = (slope - value) / at;
+      }
+    }
+    if (!gradient.empty()) gradient[0] = slope;
+    return value;
   }
 
   const Function* Domain(int /*argument*/) const override { return &function_; }
@@ -63,12 +79,17 @@ class TailCall final : public Call {
     return hull;
   }
 
+  // How many give float64's accuracy.
+  int Terms(Interval u) const {
+    const int bits = std::max(1, -std::ilogb(u.magnitude() / radius_ + 0x1p-60) - 1);
+    return std::min(4 + 66 / bits, kMostTerms);
+  }
+
   // With v = u / radius, the terms from n on are at most kBound radius^-(order + d) times
   // sum_{i >= n} i^2 |v|^(i - d), and for |v| <= 1/2 and n >= 4 that sum is below 4 n^2 |v|^(n -
   // d).
   Interval Near(Interval u, int d) const {
-    const int bits = std::max(1, -std::ilogb(u.magnitude() / radius_ + 0x1p-60) - 1);
-    const int n = std::min(4 + 66 / bits, kMostTerms);
+    const int n = Terms(u);
     const double rest =
         std::ldexp(Maclaurin::kBound * 4 * n * n, -std::ilogb(radius_) * (n + order_));
     const auto term = [&](int i) { return Interval::Point(d == 0 ? 1 : d == 1 ? i : i * (i - 1)); };
