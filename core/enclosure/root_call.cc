@@ -87,7 +87,11 @@ class RootCall final : public Call {
       const Rough* first = jets.model().gradient(program_.equation.outputs[0]);
       const Rough* entries = jets.model().hessian(program_.equation.outputs[0]);
       const auto second = [&](int i, int j) { return entries[SymmetricIndex(i, j)].interval(); };
-      const Interval by_t = first[0].interval();
+      Interval by_t = first[0].interval();
+      if (by_t.width() > by_t.mignitude()) {
+        by_t = Intersect(
+            by_t, provers_.local()->finder.CentredSlope(std::span(inputs).first(box.size() + 1)));
+      }
       smooth = !by_t.Contains(0) && by_t.finite();
       for (int b = 0; b < arguments() && smooth; ++b) {
         gradient[b] = -first[b + 1].interval() / by_t;

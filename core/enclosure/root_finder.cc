@@ -11,6 +11,8 @@ namespace {
 
 // Enough to halve a bracket down to float64's resolution at several places.
 constexpr int kMostStretches = 600;
+// A few milliseconds of halving the parameters.
+constexpr int kMostParts = 400;
 // Bisection alone would need 53 steps for each factor of 1e16 in the bracket.
 constexpr int kMostSteps = 200;
 // An end such as pi is rounded, and so is the end of the domain at which the solution reaches it. A
@@ -54,6 +56,7 @@ RootFinder::RootFinder(const RootProgram& program)
       values_(program.equation, program.equation_narrower),
       ends_(program.bracket, program.bracket_narrower),
       tangents_(program.equation, program.equation_narrower),
+      jets_(program.equation, program.equation_narrower),
       inputs_(program.equation.inputs) {}
 
 Interval RootFinder::ValueOn(Interval t) {
@@ -76,16 +79,57 @@ Interval RootFinder::SlopeOn(Interval t, Interval& value, bool& analytic) {
   return verdict.doubt == Doubt::kNone || program_.continuous ? slope : Interval::Whole();
 }
 
+Interval RootFinder::CentredSlope(std::span<const Interval> inputs) {
+  const int output = program_.equation.outputs[0];
+  std::vector<Interval> middle(inputs.begin(), inputs.end());
+  middle[0] = Interval::Point(inputs[0].mid());
+  Interval slope = Interval::Whole(), curvature = slope;
+  jets_.Explore({inputs}, [&] { curvature = jets_.model().hessian(output)[0].interval(); });
+  if (!curvature.finite()) return slope;
+  jets_.Explore({middle}, [&] { slope = jets_.model().gradient(output)[0].interval(); });
+  return slope + curvature * (inputs[0] - middle[0]);
+}
+
+// The sign of g on all of `inputs_`, by halving them, or 0. It must be `wanted` unless that is 0.
+// An option's price needs this at a small volatility, where it hangs steeply on one parameter.
+int RootFinder::SignByParts(int wanted) {
+  const auto value = [&] { return Outputs<1>(values_, program_.equation, inputs_)[0]; };
+  if (const int sign = SignOf(value()); sign != 0) return sign == -wanted ? 0 : sign;
+  if (--parts_ < 0) return 0;
+  // The input that widens g the most by itself is halved.
+  const std::vector<Interval> whole = inputs_;
+  for (Interval& side : inputs_) side = Interval::Point(side.mid());
+  int sign = SignOf(value());
+  if (sign == -wanted) sign = 0;
+  size_t axis = 0;
+  double widest = 0;
+  for (size_t a = 0; a < whole.size() && sign != 0; ++a) {
+    const Interval centre = std::exchange(inputs_[a], whole[a]);
+    if (const double width = value().width(); width > widest) widest = width, axis = a;
+    inputs_[a] = centre;
+  }
+  inputs_ = whole;
+  const Interval side = whole[axis];
+  for (const Interval half : {Interval{side.lo, side.mid()}, Interval{side.mid(), side.hi}}) {
+    inputs_[axis] = half;
+    if (sign != 0) sign = SignByParts(sign);
+  }
+  inputs_[axis] = side;
+  return sign;
+}
+
 // Appends stretches that cover t, from left to right. False if some part is left out.
 bool RootFinder::Survey(Interval t) {
   if (--budget_ < 0) return false;
   Interval value;
   bool analytic = false;
-  const Interval slope = SlopeOn(t, value, analytic);
+  Interval slope = SlopeOn(t, value, analytic);
   if (SignOf(value) != 0) {
     stretches_.push_back({t, SignOf(value)});
     return true;
   }
+  if (slope.lo < 0 && slope.hi > 0 && slope.finite())
+    slope = Intersect(slope, CentredSlope(inputs_));
   if (slope.lo >= 0 || slope.hi <= 0) {
     const int direction = slope.lo >= 0 ? 1 : -1;
     const Interval first = ValueOn(Interval::Point(t.lo)), last = ValueOn(Interval::Point(t.hi));
@@ -96,12 +140,18 @@ bool RootFinder::Survey(Interval t) {
       return true;
     }
   }
-  // If even one t settles nothing, the box is too wide. That t avoids the round numbers at which an
-  // equation is often singular.
+  // The probe avoids the round numbers at which an equation is often singular.
   const double middle = t.mid(), probe = std::lerp(t.lo, t.hi, std::numbers::inv_pi);
   if (middle == t.lo || middle == t.hi) return false;
-  if (SlopeOn(Interval::Point(probe), value, analytic).Contains(0) && value.Contains(0))
-    return false;
+  const bool too_wide =
+      SlopeOn(Interval::Point(probe), value, analytic).Contains(0) && value.Contains(0);
+  int sign = slope.finite() ? SignOf(ValueOn(Interval::Point(middle)) + slope * (t - middle)) : 0;
+  if (sign == 0 && too_wide) {
+    inputs_[0] = t;
+    sign = SignByParts(0);
+  }
+  if (sign != 0) stretches_.push_back({t, sign});
+  if (sign != 0 || too_wide) return sign != 0;
   const bool left = Survey({t.lo, middle});
   return Survey({middle, t.hi}) && left;
 }
@@ -151,6 +201,7 @@ RootFinder::Result RootFinder::FindBetween(Interval lower, Interval upper) {
   const Interval bracket = Hull(lower, upper);
   stretches_.clear();
   budget_ = kMostStretches;
+  parts_ = kMostParts;
   const bool complete = Survey(bracket);
 
   // Each change of sign is a solution, unless g jumps there.

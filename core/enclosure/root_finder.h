@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/enclosure/jets.h"
 #include "core/enclosure/machine.h"
 #include "core/enclosure/tangents.h"
 #include "core/formula/root.h"
@@ -33,6 +34,10 @@ class RootFinder {
 
   Result Find(std::span<const Interval> box);
 
+  // g's slope on t and then a box, from that at the middle of t and the curvature. It is far
+  // tighter than intervals where large terms cancel, as in a fitted polynomial. Whole at a kink.
+  Interval CentredSlope(std::span<const Interval> inputs);
+
  private:
   // A part of the bracket on which g has one sign, or else is strictly monotone.
   struct Stretch {
@@ -41,6 +46,7 @@ class RootFinder {
   };
 
   Result FindBetween(Interval lower, Interval upper);
+  int SignByParts(int wanted);
   bool Survey(Interval t);
   Interval Narrow(Interval t, int direction);
   Interval ValueOn(Interval t);
@@ -49,9 +55,10 @@ class RootFinder {
   const RootProgram& program_;
   Machine<RangesOnly> values_, ends_;
   Machine<Tangents> tangents_;
+  Machine<Jets> jets_;
   std::vector<Interval> inputs_;  // t, and then the box.
   std::vector<Stretch> stretches_;
-  int budget_ = 0;
+  int budget_ = 0, parts_ = 0;
 };
 
 }  // namespace simplexnet

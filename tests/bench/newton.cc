@@ -30,7 +30,8 @@ void colebrook(const double* points, size_t count, double tolerance, double* val
   for (size_t i = 0; i < count; ++i) {
     const double a = points[2 * i + 1] * (1 / 3.7), b = 2.51 / points[2 * i];
     double u = 7;
-    for (double left = 1; left > tolerance * u;) {
+    // The estimate is up to 3% low after a long step.
+    for (double left = 1; left > 0.95 * tolerance * u;) {
       const double inside = a + b * u, share = b / inside;
       const double step = (u + kTwoLog10E * std::log(inside)) / (1 + kTwoLog10E * share);
       u -= step;

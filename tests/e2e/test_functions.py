@@ -44,7 +44,7 @@ def test_takes_the_limit(cli, case):
 def test_refuses_what_has_no_limit(cli, case):
     for method in METHODS:
         flags = "--domain", case["domain"], "--tolerance", case["tolerance"], "--method", method
-        assert re.search("unbounded|no limit", cli.refusal("build", case["formula"], *flags)), method
+        assert re.search("unbounded|no limit|jumps", cli.refusal("build", case["formula"], *flags)), method
 
 
 @pytest.mark.parametrize(
@@ -114,6 +114,17 @@ def test_roots_agree_with_brents_method(cli, method, equation, function, bracket
     ends = [4 if end == "pi" else end for end in bracket]
     exact = [optimize.brentq(function, *ends, args=tuple(point), maxiter=500) for point in points]
     assert np.abs(cli.evaluate(network, points).ravel() - exact).max() <= tolerance
+
+
+def test_a_root_inverts_a_polynomial_whose_terms_cancel(cli):
+    # Like a type K thermocouple's, the terms reach 70 times the sum.
+    terms = [-0.0176, 3.8921e-2, 1.8559e-5, -9.9458e-8, 3.18409e-10, -5.60728e-13, 5.607506e-16]
+    terms += [-3.202072e-19, 9.715115e-23, -1.210472e-26]
+    equation = " + ".join(f"{c}*t^{k}" for k, c in enumerate(terms))
+    network = build(cli, f"root({equation} - v, t, 0, 1372)", "v=0:50", 0.1)
+    exact = np.linspace(1, 1200, 500)
+    volts = np.polyval(terms[::-1], exact)
+    assert np.abs(cli.evaluate(network, volts[:, None]).ravel() - exact).max() <= 0.1
 
 
 def test_a_root_inverts_a_table(cli):

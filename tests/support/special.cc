@@ -127,6 +127,8 @@ constexpr auto kOperations = std::to_array<Operation>({
      "root(2*t + abs(t - $1) - $0, t, -9, 9)"},
     {"branched root", SN_SOLVES(-9, 9, (t < 0 ? t : t * exp(t)) - a), -kAny, kAny,
      "root(if(t < 0, t, t*exp(t)) - $0, t, -9, 9)"},
+    {"cancelling root", SN_SOLVES(-2, 2, t * t * t + t - a), -kAny, kAny,
+     "root((t + 3)^3 - 9*t^2 - 26*t - 27 - $0, t, -2, 2)"},
     {"square root", SN_MEANS(a <= 4 ? sqrt(a) : NAN), 0, kAny, "root(t^2 - $0, t, 0, 2)"},
 
     {"(1-cos(u))/u^2", SN_MEANS(Tiny(a) ? 0.5 : 2 * sin(a / 2) * sin(a / 2) / (a * a)), -kAny, kAny,
@@ -148,6 +150,12 @@ constexpr auto kOperations = std::to_array<Operation>({
      "(1/($0^3*(exp(1/$0) - 1)))"},
     {"log(cosh(u))", SN_MEANS(fabs(a) + log((1 + exp(-2 * fabs(a))) / 2)), -kAny, kAny,
      "log(cosh($0))"},
+    {"(1+u)^(1/u)", SN_MEANS(exp(a == 0 ? 1 : log1p(a) / a)), -1, kAny, "((1 + $0)^(1/$0))"},
+    {"(1+1/u)^u", SN_MEANS(a == 0 ? 1 : exp(a * log1p(1 / a))), 0, kAny, "((1 + 1/$0)^$0)"},
+    {"lognormal", SN_MEANS(a == 0 ? 0 : exp(-(log(a) - b) * (log(a) - b) / 8) / a), 0, kAny,
+     "(exp(-(log($0) - $1)^2/8)/$0)"},
+    {"tan(u)*cos(u)", SN_MEANS(sin(a)), -kAny, kAny, "(tan($0)*cos($0))"},
+    {"gamma(u)*u*(u+1)", SN_MEANS(exp(LogGamma(a + 2))), -2, kAny, "(gamma($0)*$0*($0 + 1))"},
     {"softmax", SN_MEANS(1 / (1 + 3 * exp(b - a))), -kAny, kAny, "(exp($0)/(exp($0) + 3*exp($1)))"},
 });
 

@@ -210,9 +210,10 @@ TEST(Soundness, SpecialFunctions) {
 }
 
 TEST(Soundness, Roots) {
-  for (const Expression& f : {F("Kepler's root", {3 * x, 0.45 * y}), F("kinked root", {x * y, y}),
-                              F("branched root", {x + y * y}), F("square root", {x * y + x}),
-                              F("cubic root", {F("Kepler's root", {x, 0.4 * y}) * y})}) {
+  for (const Expression& f :
+       {F("Kepler's root", {3 * x, 0.45 * y}), F("kinked root", {x * y, y}),
+        F("branched root", {x + y * y}), F("square root", {x * y + x}),
+        F("cancelling root", {x * y}), F("cubic root", {F("Kepler's root", {x, 0.4 * y}) * y})}) {
     EXPECT_GT(CheckWithLimits(f, {{-2, 2}, {-2, 2}}, 150), 0.2) << FormulaText({&f, 1});
   }
 }
@@ -223,6 +224,8 @@ TEST(Soundness, Limits) {
         F("j1(u)/erf(u)", {3 * x - y}), F("annuity", {0.5 * x, 3 * y}), F("grating", {8 * x}),
         F("logarithmic mean", {x + 1, y + 1}), F("exp(-1/u)", {x}), F("u*log(1/u)", {x}) * y,
         F("u*v/(u+v)", {x, y}), F("Planck", {x}), F("log(cosh(u))", {900 * (x - y)}),
+        F("(1+u)^(1/u)", {x - 0.5 * y}), F("(1+1/u)^u", {x}), F("lognormal", {x, y}),
+        F("tan(u)*cos(u)", {5 * x}), F("gamma(u)*u*(u+1)", {3 * x - 1.5}),
         F("softmax", {800 * x, 800 * y}), F("if>", {x, 0, F("u*log(1/u)", {x}), 1})}) {
     EXPECT_GT(CheckWithLimits(f, {{0, 1}, {0, 1}}, 150), 0.7) << FormulaText({&f, 1});
   }
