@@ -107,6 +107,7 @@ absl::StatusOr<TableFile> GridOfMatrix(const NumberRows& rows, std::span<const d
   if (!std::ranges::all_of(top, [](double x) { return std::isfinite(x); })) {
     return Invalid("the top row of the matrix needs finite numbers");
   }
+  if (top.empty() || rows.count() == 0) return Invalid("the matrix has an axis and no values");
   std::vector<double> side(rows.count());
   for (size_t row = 0; row < rows.count(); ++row) side[row] = rows.at(row, 0);
   const std::vector<size_t> down = Order(side), across = Order(top);

@@ -109,6 +109,10 @@ def test_a_fault_in_a_file_is_named(cli, content, cause):
     assert cause in build(cli, content, refused=True)
 
 
+def test_a_matrix_without_values_is_refused(cli):
+    assert "no values" in build(cli, "0,1,2\n", "--table-layout", "matrix", refused=True)
+
+
 def test_formulas_call_tables_within_their_range(cli):
     (cli.folder / "z.csv").write_text("v,w,z\n" + text(ROWS))
     (cli.folder / "g.csv").write_text("0,1\n3,0\n8,2\n")

@@ -1,5 +1,5 @@
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cc)
-simplexnet_add_test(fuzz_test ${CMAKE_CURRENT_SOURCE_DIR} simplexnet_service)
+simplexnet_add_test(fuzz_test ${CMAKE_CURRENT_SOURCE_DIR} simplexnet_cli_parts simplexnet_service)
 target_sources(fuzz_test PRIVATE ${targets})
 target_compile_definitions(fuzz_test PRIVATE FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/corpus")
 
@@ -12,7 +12,7 @@ if(NOT SIMPLEXNET_FUZZERS)
 endif()
 
 add_library(fuzz_targets STATIC ${targets} ${PROJECT_SOURCE_DIR}/server/rpc/read_messages.cc)
-target_link_libraries(fuzz_targets PUBLIC simplexnet_core simplexnet_proto)
+target_link_libraries(fuzz_targets PUBLIC simplexnet_cli_parts)
 
 function(simplexnet_add_fuzzer name target)
   add_executable(fuzz_${name} libfuzzer/entry.cc ${ARGN})
@@ -22,3 +22,5 @@ endfunction()
 simplexnet_add_fuzzer(formula ParseFormula)
 simplexnet_add_fuzzer(request CheckRequest)
 simplexnet_add_fuzzer(store ReadStoredFile libfuzzer/section_mutator.cc)
+simplexnet_add_fuzzer(table ReadTableFile)
+simplexnet_add_fuzzer(weights LoadWeights)

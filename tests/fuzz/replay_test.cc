@@ -8,8 +8,11 @@
 #include <fstream>
 #include <random>
 
+#include "absl/strings/escaping.h"
+#include "client/points/table_file.h"
 #include "core/build/build.h"
 #include "core/build/serialization.h"
+#include "core/export/export.h"
 #include "server/rpc/messages.h"
 #include "tests/fuzz/targets/targets.h"
 
@@ -75,9 +78,28 @@ TEST(Replay, StoredFiles) {
       return absl::OkStatus();
     };
     ASSERT_TRUE(WriteNetwork(*network, "note", append).ok());
-    ASSERT_EQ(Join(Split(file)), file);
+    ASSERT_TRUE(Join(Split(file), 1) == file || Join(Split(file)) == file) << line;
   }
   Replay("store", ReadStoredFile, files);
+}
+
+TEST(Replay, WeightsFiles) {
+  Inputs files;
+  for (const std::string& line : Lines("requests.txt")) {
+    const auto network = std::make_shared<Network>(Build(*ReadProblem(Request(line))).value());
+    const auto weights = Export::Create(network).value();
+    weights->Open()->Read(files.emplace_back(weights->size().value(), '\0'));
+  }
+  Replay("weights", LoadWeights, files);
+}
+
+TEST(Replay, TableFiles) {
+  Inputs files;
+  for (const std::string& line : Lines("tables.txt")) {
+    ASSERT_TRUE(absl::CUnescape(line, &files.emplace_back())) << line;
+    ASSERT_TRUE(cli::ParseTableFile(files.back(), {}).ok()) << line;
+  }
+  Replay("table", ReadTableFile, files);
 }
 
 }  // namespace

@@ -16,23 +16,6 @@ std::string_view Take(std::string_view& bytes, uint64_t count) {
   return taken;
 }
 
-// A forged network may give any value, but must stay within its arrays and return.
-void Evaluate(const Network& network) {
-  const int n = network.inputs(), m = network.outputs();
-  const std::vector<double>& vertices = network.map().mesh.vertices;
-  std::vector<double> points;
-  for (const double weight : {0.0, 0.3, 0.5, 1.0, 3.0}) {
-    for (size_t i = 0; i < std::min<size_t>(vertices.size(), 8 * n); ++i) {
-      points.push_back(std::lerp(vertices[i], vertices[vertices.size() - n + i % n], weight));
-    }
-  }
-  std::vector<double> values(points.size() / n * m), jacobians(points.size() * m);
-  for (const Outside outside : {Outside::kError, Outside::kClamp, Outside::kNan}) {
-    network.Evaluate(points, values, {}, {.outside = outside}).IgnoreError();
-    network.Evaluate(points, values, jacobians, {.outside = outside}).IgnoreError();
-  }
-}
-
 void Read(std::string_view file) {
   const absl::Status head = ReadSummary(file).status();
   const absl::StatusOr<StoredNetwork> stored = ReadNetwork(file);
@@ -48,6 +31,24 @@ void Read(std::string_view file) {
 
 }  // namespace
 
+void Evaluate(const Network& network) {
+  const int n = network.inputs(), m = network.outputs();
+  std::vector<double> vertices =
+      network.wiring ? network.wiring->domain.lower : network.map().mesh.vertices;
+  if (network.wiring) std::ranges::copy(network.wiring->domain.upper, std::back_inserter(vertices));
+  std::vector<double> points;
+  for (const double weight : {0.0, 0.3, 0.5, 1.0, 3.0}) {
+    for (size_t i = 0; i < std::min<size_t>(vertices.size(), 8 * n); ++i) {
+      points.push_back(std::lerp(vertices[i], vertices[vertices.size() - n + i % n], weight));
+    }
+  }
+  std::vector<double> values(points.size() / n * m), jacobians(points.size() * m);
+  for (const Outside outside : {Outside::kError, Outside::kClamp, Outside::kNan}) {
+    network.Evaluate(points, values, {}, {.outside = outside}).IgnoreError();
+    network.Evaluate(points, values, jacobians, {.outside = outside}).IgnoreError();
+  }
+}
+
 std::vector<RawSection> Split(std::string_view file) {
   std::vector<RawSection> sections;
   Take(file, kPreambleBytes);
@@ -62,14 +63,15 @@ std::vector<RawSection> Split(std::string_view file) {
   return sections;
 }
 
-std::string Join(const std::vector<RawSection>& sections) {
-  Parts parts;
+std::string Join(const std::vector<RawSection>& sections, uint64_t version) {
+  Parts parts = {.version = version};
   std::vector<Section>* part = &parts.head;
   for (const RawSection& section : sections) {
     if (section.name == "end") {
       part = &parts.body;
     } else {
-      part->emplace_back(section.name, section.bytes);
+      (section.name.starts_with("table.") ? &parts.tables : part)
+          ->emplace_back(section.name, section.bytes);
     }
   }
   std::string file;

@@ -2,11 +2,14 @@
 
 // What libFuzzer and the replay test run. Each takes any bytes, and aborts on a broken promise.
 
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/build/network.h"
 
 namespace simplexnet::fuzz {
 
@@ -16,6 +19,13 @@ void ParseFormula(std::string_view text);
 void CheckRequest(std::string_view bytes);
 // A network file, as it is and then with its checksums repaired.
 void ReadStoredFile(std::string_view file);
+// A weights file, loaded on trust and then with a proof.
+void LoadWeights(std::string_view file);
+// A file for --table, in each layout.
+void ReadTableFile(std::string_view bytes);
+
+// A forged network may give any value, but must stay within its arrays and return.
+void Evaluate(const Network& network);
 
 struct RawSection {
   std::string name, bytes;
@@ -23,7 +33,7 @@ struct RawSection {
 
 // Whatever looks like the sections of a network file, and a file of them with right checksums.
 std::vector<RawSection> Split(std::string_view file);
-std::string Join(const std::vector<RawSection>& sections);
+std::string Join(const std::vector<RawSection>& sections, uint64_t version = 2);
 
 inline void Require(bool kept, const char* promise) {
   if (kept) return;
