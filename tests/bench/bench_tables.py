@@ -1,9 +1,9 @@
 """Matplotlib's sample terrains beside pydelatin, which checks the nodes only."""
 
 import json
+import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,14 +17,14 @@ TERRAINS = [("jacksboro_fault_dem", "elevation", [50, 20, 10]), ("topobathy", "t
 
 
 def build(heights: np.ndarray, tolerance: float, method: str) -> tuple[dict[str, Any], float]:
-    """The network as the CLI describes it, and the seconds that the whole command took."""
+    """The network as the CLI describes it, and the CPU seconds that the whole command took."""
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder) / "z.npy", heights)
         command = [BUILD / "bin/simplexnet", "--cache-dir", "cache", "build", "--table", "z=z.npy", "--json"]
         command += ["--table-layout", "values", "--tolerance", str(tolerance), "--method", method]
-        start = time.perf_counter()
+        start = sum(os.times()[2:4])
         result = subprocess.run(command, cwd=folder, capture_output=True, check=True)
-        return json.loads(result.stdout), time.perf_counter() - start
+        return json.loads(result.stdout), sum(os.times()[2:4]) - start
 
 
 def rows() -> Iterator[list[object]]:
