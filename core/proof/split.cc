@@ -326,6 +326,7 @@ absl::StatusOr<Split::Sum> Split::Expand(Sum sum, absl::FunctionRef<bool(int)> k
     }
   };
   std::vector<int> roots;
+  roots.reserve(sum.terms.size());
   for (const auto& [node, coefficient] : sum.terms) roots.push_back(node);
   const std::vector<int> order = InOrder(roots, [&](int node) {
     std::vector<int> nodes;
