@@ -168,7 +168,7 @@ def test_single_points_run_on_an_executor_and_survive_an_exception(build, client
         (wave, {"lipschitz": -1}, "lipschitz is -1"),
         (wave, {"name": ""}, "a name"),
         (wave, {"name": "a\nb"}, "control characters"),
-        (wave, {"method": "compact"}, "default method"),
+        (wave, {"method": "layered"}, "default or the compact method"),
         (wave, {"detach": True}, "cannot detach"),
         (wave, {"tolerance": [1, 1]}, "2 tolerances"),
     ],
