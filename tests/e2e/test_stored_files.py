@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import Cli
-from reference import Weights
+from safetensors import safe_open
 
 X, Y = np.random.default_rng(1).uniform(0, 0.7, (2, 500))
 DRUM = """awk -F, '{ printf "%.17g\\n", $1 * $2 }'"""
@@ -17,7 +17,7 @@ DRUM = """awk -F, '{ printf "%.17g\\n", $1 * $2 }'"""
 
 @pytest.fixture(params=sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
 def stored(request, tmp_path):
-    """Each network there stands for x*y: by every method, on a box and a ball, and from samples."""
+    """Each network there stands for x*y: by every method, on a box and a ball, from samples and tables."""
     shutil.copytree(request.param, tmp_path / "cache")
     return Cli(tmp_path)
 
@@ -28,7 +28,8 @@ def test_networks_evaluate_and_export(stored):
     for network in networks:
         values = stored.evaluate(network["id"], np.column_stack([X, Y]))[:, 0]
         assert np.abs(values - X * Y).max() <= network["error_bound"]
-        assert Weights(stored.download(network["id"], "net.safetensors")).metadata["id"] == network["id"]
+        with safe_open(stored.download(network["id"], "net.safetensors"), "np") as file:
+            assert file.metadata()["id"] == network["id"]
 
 
 def test_samples_are_checked_once_and_reused(stored):
