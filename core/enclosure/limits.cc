@@ -42,6 +42,7 @@ Formula WithLimits(const Formula& formula, const Box& box) {
     TapeBuilder graph(tape.inputs);
     const std::vector<int> place = graph.Copy(tape);
     std::vector<int> outputs;
+    outputs.reserve(tape.outputs.size());
     for (const int output : tape.outputs) outputs.push_back(place[output]);
     Algebra algebra(graph);
     NodeFacts facts(graph, bounds);

@@ -186,8 +186,10 @@ Interval RootFinder::Narrow(Interval t, int direction) {
     double& end = side < 0 ? t.lo : t.hi;
     double inner = at;
     double reach = std::abs((side < 0 ? y.hi : y.lo) / slope) * 1.125 + 0x1p-52 * std::abs(at);
-    for (reach = std::max(reach, 0x1p-1000); side * (end - at) > reach; reach *= 4) {
+    reach = std::max(reach, 0x1p-1000);
+    while (side * (end - at) > reach) {
       if (visit(at + side * reach).Contains(0)) inner = at + side * reach;
+      reach *= 4;
     }
     for (int k = 0; k < 3 && inner != at; ++k) {
       const double middle = 0.5 * inner + 0.5 * end;
