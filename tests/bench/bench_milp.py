@@ -27,7 +27,7 @@ from simplexnet._optimize import linearize, parts  # noqa: E402
 
 GAP = 1e-4
 # In CPU time. A solve that is stopped counts as having taken that long.
-MOST_SECONDS, MOST_GLOBAL_SECONDS, MOST_RATIO = 20, 5, 5
+MOST_SECONDS, MOST_GLOBAL_SECONDS, MOST_RATIO = 10, 3, 3
 # Pyomo's name for each with one input, and with two.
 TRANSFORMATIONS = {
     "incremental": ("INC", "incremental"),

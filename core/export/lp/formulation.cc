@@ -16,7 +16,7 @@ namespace simplexnet::exports::lp {
 namespace {
 
 // Up to this size, HiGHS and SCIP are faster with a binary for each simplex than with a logarithmic
-// code. docs/optimisation.md has the measurements.
+// code.
 constexpr size_t kMostSingleBinaries = 40;
 
 std::string Bounds(const Row& row, const std::string& variable) {
