@@ -200,7 +200,7 @@ absl::StatusOr<std::shared_ptr<const Inequalities>> CutBox(const Space& domain, 
         absl::StrCat("the inequalities have ", bytes, " bytes, and the limit is ",
                      limits.max_formula_bytes, " (--max-formula-bytes)"));
   }
-  const auto inequalities = std::make_shared<Inequalities>();
+  auto inequalities = std::make_shared<Inequalities>();
   inequalities->box = *box;
   for (const std::string& text : texts) {
     if (const absl::Status status = Add(text, variables, tables, limits, *inequalities);

@@ -145,10 +145,13 @@ bool Membership::MoveInside(std::span<double> point) {
     point[a] = std::clamp(point[a], box.lower[a], box.upper[a]);
   if (IsWellInside(point)) return true;
   const std::vector<double> start(point.begin(), point.end());
-  for (double depth = kFirstDepth; depth < 1 && StepInside(point, depth); depth *= kDepthGrowth) {
-    if (!IsWellInside(point)) continue;
-    if (depth > kShallow) Approach(start, point);
-    return true;
+  double depth = kFirstDepth;
+  while (depth < 1 && StepInside(point, depth)) {
+    if (IsWellInside(point)) {
+      if (depth > kShallow) Approach(start, point);
+      return true;
+    }
+    depth *= kDepthGrowth;
   }
   if (inequalities_.anchors.empty()) return false;
   const auto distance = [&](const std::vector<double>& anchor) { return Distance(start, anchor); };

@@ -236,11 +236,12 @@ class Estimation {
     f_.set_tolerance(Scaled(tolerance, share));
     SN_ASSIGN_OR_RETURN(const ProvenMap guide, Refine());
     f_.set_tolerance(tolerance);
-    for (; share <= kLargestGuideShare; share *= kMoreRoom) {
+    while (share <= kLargestGuideShare) {
       ProvenMap best = bisected;
       SN_RETURN_IF_ERROR(CoarsenTowards(f_, guide.evaluator(), share, best));
       SN_ASSIGN_OR_RETURN(const bool holds, Check(best));
       if (holds) return best;
+      share *= kMoreRoom;
     }
     return Refine();
   }
