@@ -7,6 +7,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/mesh/unroll.h"
+
 namespace simplexnet {
 namespace {
 
@@ -31,13 +33,15 @@ constexpr int kWholeBits = 61;         // So a product of two differences takes 
 int SignOf(Wide x) { return int{x > 0} - int{x < 0}; }
 
 // Of the determinant of the edges from `apex` to the n points of `facet`.
-int Side(const std::array<Whole, 3>& facet, int n, const Whole& apex) {
+template <int N>
+int Side(const std::array<Whole, 3>& facet, const Whole& apex) {
   const auto edge = [&](int i, int a) { return facet[i][a] - apex[a]; };
   const auto minor = [&](int a, int b) {
     return Wide{edge(0, a)} * edge(1, b) - Wide{edge(0, b)} * edge(1, a);
   };
-  if (n < 3) return SignOf(n == 1 ? edge(0, 0) : minor(0, 1));
+  if (N < 3) return SignOf(N == 1 ? edge(0, 0) : minor(0, 1));
   Wide high = 0, low = 0;  // The sum is high * 2^64 + low.
+  SN_UNROLL
   for (int a = 0; a < 3; ++a) {
     const Wide factor = minor((a + 1) % 3, (a + 2) % 3);
     low += Wide{static_cast<uint64_t>(factor)} * edge(2, a);
@@ -47,31 +51,40 @@ int Side(const std::array<Whole, 3>& facet, int n, const Whole& apex) {
   return SignOf(high != 0 ? high : low);
 }
 
-}  // namespace
-
-std::optional<int> QuickWeightSign(const Corners& corners, int n, int corner, const double* point) {
-  if (n > 3) return std::nullopt;
+template <int N>
+std::optional<int> WeightSign(const Corners& corners, int corner, const double* point) {
   std::array<Whole, 3> facet;
   Whole apex, place;
   bool exact = true;
-  for (int a = 0; a < n; ++a) {
+  SN_UNROLL
+  for (int a = 0; a < N; ++a) {
     double largest = std::max(std::abs(point[a]), 0x1p-900);
-    for (int i = 0; i <= n; ++i) largest = std::max(largest, std::abs(corners[i][a]));
+    SN_UNROLL
+    for (int i = 0; i <= N; ++i) largest = std::max(largest, std::abs(corners[i][a]));
     // The power of two that brings it just below 2^kWholeBits.
     const uint64_t exponent = std::bit_cast<uint64_t>(largest) >> 52;
     const auto scale = std::bit_cast<double>((2 * 1023 + kWholeBits - 1 - exponent) << 52);
     const auto whole = [&](double x) {
       const auto result = static_cast<int64_t>(x * scale);
-      exact &= result == 0 ? x == 0 : static_cast<double>(result) == x * scale;
+      exact &= static_cast<double>(result) == x * scale;
+      exact &= (result == 0) == (x == 0);  // The product may underflow.
       return result;
     };
-    for (int i = 0; i < n; ++i) facet[i][a] = whole(corners[i + (i >= corner)][a]);
+    SN_UNROLL
+    for (int i = 0; i < N; ++i) facet[i][a] = whole(corners[i + (i >= corner)][a]);
     apex[a] = whole(corners[corner][a]);
     place[a] = whole(point[a]);
   }
   if (!exact) return std::nullopt;
-  const int side = Side(facet, n, place);
-  return side == 0 ? 0 : side * Side(facet, n, apex);
+  const int side = Side<N>(facet, place);
+  return side == 0 ? 0 : side * Side<N>(facet, apex);
+}
+
+}  // namespace
+
+std::optional<int> QuickWeightSign(const Corners& corners, int n, int corner, const double* point) {
+  if (n > 3) return std::nullopt;
+  return (n == 1 ? WeightSign<1> : n == 2 ? WeightSign<2> : WeightSign<3>)(corners, corner, point);
 }
 
 ExactSimplex::ExactSimplex(const Corners& corners, int n)

@@ -99,7 +99,10 @@ bool SettleQuickly(const Complex& mesh, const MeshIndex& index, const double* po
                    SimplexId& simplex, Weights<N>& weights) {
   constexpr int kMostSteps = 4 * N;  // Half way around a usual vertex.
   for (int step = 0; step < kMostSteps && weights.least >= -MeshIndex::kMargin; ++step) {
-    const Corners corners = CornersOf(mesh, simplex);
+    Corners corners;
+    SN_UNROLL
+    for (int i = 0; i <= N; ++i)
+      corners[i] = &mesh.vertices[size_t{mesh.simplices[size_t{simplex} * (N + 1) + i]} * N];
     int exit = -1;
     for (int i = 0; i <= N && exit < 0; ++i) {
       if (weights.of[i] > MeshIndex::kMargin) continue;
@@ -184,6 +187,18 @@ struct Walk {
     }
   }
 
+  // Settling branches too much for the cache misses of several points to overlap.
+  void FetchCorners(const PiecewiseLinear& map, size_t count) const {
+    for (size_t i = 0; i < count; ++i) {
+      if (weights[i].surely_inside()) continue;
+      __builtin_prefetch(&index.neighbors[size_t{simplices[i]} * (N + 1)]);
+      for (const size_t v : map.mesh.simplex(simplices[i])) {
+        __builtin_prefetch(&map.mesh.vertices[v * N]);
+        __builtin_prefetch(&map.values[v * map.outputs]);
+      }
+    }
+  }
+
   const MeshIndex& index;
   std::array<double, N> lower, scale, last;
   std::array<SimplexId, kSize> simplices;
@@ -239,6 +254,7 @@ size_t MeshEvaluator::EvaluateIn(std::span<const double> points, std::span<doubl
   for (size_t first = 0; first < count; first += walk.kSize) {
     const size_t size = std::min(walk.kSize, count - first);
     walk.Run(&points[first * N], size);
+    if (size > 1) walk.FetchCorners(map(), size);
     for (size_t i = 0; i < size; ++i) {
       const size_t row = first + i;
       SimplexId& simplex = walk.simplices[i];
@@ -288,7 +304,9 @@ size_t MeshEvaluator::EvaluateBlock(std::span<const double> points, std::span<do
   const size_t count =
       EvaluateMeshBlock(index_, rises_.data(), points.data(), values.data(), rows.data());
   if (count == 0) return kMeshBlock;
-  std::sort(rows.begin(), rows.begin() + count);
+  std::array<bool, kMeshBlock> undone = {};  // The first error must be that of the first row.
+  for (size_t i = 0; i < count; ++i) undone[rows[i]] = true;
+  for (size_t row = 0, i = 0; i < count; i += undone[row++]) rows[i] = row;
   std::array<double, kMeshBlock * kMostKernelInputs> places;
   std::array<double, kMeshBlock> results;
   for (size_t i = 0; i < count; ++i) {

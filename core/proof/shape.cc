@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "core/enclosure/encloser.h"
 #include "core/network/frame.h"
@@ -17,10 +18,11 @@ using Stretch = Shape::Stretch;
 // Bisection stops at this share of the place, or near 0 at the second share of the domain.
 constexpr double kFinest = 0x1p-44, kFinestAtZero = 0x1p-200;
 // It also stops where the slope's sign is lost in rounding, and the output changes by less than
-// this share of the tolerance.
-constexpr double kNegligibleChange = 0x1p-16;
-// Some seconds of work, and for each node of a table enough to close in on its kink.
-constexpr int64_t kMostCells = 1 << 22, kCellsPerNode = 128;
+// this share of the tolerance, beside a few widths of its enclosure at a point.
+constexpr double kNegligibleChange = 0x1p-16, kRoundings = 4;
+// Some seconds of work, and for each node of a table enough to close in on its kink. Far fewer
+// cells in a row may stay open: those come of a formula whose slope has no enclosure.
+constexpr int64_t kMostCells = 1 << 22, kCellsPerNode = 128, kMostOpenCells = 1 << 14;
 
 bool Holds(const Region& domain, std::span<const double> point) {
   const int n = static_cast<int>(point.size());
@@ -64,17 +66,22 @@ absl::StatusOr<std::vector<Interval>> RangesAt(const Task& task, std::span<const
   return ranges;
 }
 
+// So that a kink in one output hides nothing of another.
+Formula OutputOf(const Formula& formula, int output) {
+  Tape tape = formula.tape();
+  tape.outputs = {tape.outputs[output]};
+  return Formula::OfTape(std::move(tape), formula.variables());
+}
+
 // Finds the stretches of one output, from left to right.
 class Directions {
  public:
   Directions(const Task& task, int output)
       : task_(task),
-        encloser_(task.formula),
-        allowance_(task.tolerance, task.formula.outputs()),
-        output_(output),
-        domain_{std::get<Box>(task.domain).lower[0], std::get<Box>(task.domain).upper[0]},
-        values_(task.formula.outputs()),
-        slopes_(values_.size()) {}
+        formula_(OutputOf(task.formula, output)),
+        encloser_(formula_),
+        tolerance_(task.tolerance.absolute[output % task.tolerance.absolute.size()]),
+        domain_{std::get<Box>(task.domain).lower[0], std::get<Box>(task.domain).upper[0]} {}
 
   absl::StatusOr<std::vector<Stretch>> Find(const BuildOptions& options) && {
     int64_t cells_left = kMostCells;
@@ -84,7 +91,7 @@ class Directions {
       const Interval cell = waiting.back();
       waiting.pop_back();
       if (cells_left % 64 == 0) SN_RETURN_IF_ERROR(options.Interrupted());
-      if (--cells_left < 0) {
+      if (--cells_left < 0 || open_cells_ > kMostOpenCells) {
         return Invalid("keep_shape cannot tell where the function rises and falls near ",
                        FormatPoint(task_.formula.variables(), std::array{cell.lo}, 6));
       }
@@ -93,7 +100,7 @@ class Directions {
         Close(cell.lo);
         Add(cell.hi, int{slope->hi > 0} - int{slope->lo < 0});
       } else if (IsBeyondTelling(cell, slope)) {
-        open_from_ = open_from_.value_or(cell.lo);
+        if (open_cells_++ == 0) open_from_ = cell.lo;
       } else {
         waiting.insert(waiting.end(), {{cell.mid(), cell.hi}, {cell.lo, cell.mid()}});
       }
@@ -107,14 +114,16 @@ class Directions {
   // Empty unless the output is smooth on the cell. It is then analytic, so it is constant on a part
   // only if it is on the whole.
   std::optional<Interval> SlopeOn(Interval cell) {
-    if (!encloser_.Gradients({&cell, 1}, values_, slopes_)) return std::nullopt;
-    const Interval slope = slopes_[output_], middle = Interval::Point(cell.mid());
-    if (slope.lo >= 0 || slope.hi <= 0 || !encloser_.Hessians({&cell, 1}, values_, slopes_))
+    const Interval middle = Interval::Point(cell.mid());
+    Interval value, slope, bend, at_middle;
+    if (!encloser_.Gradients({&cell, 1}, {&value, 1}, {&slope, 1})) return std::nullopt;
+    if (slope.lo >= 0 || slope.hi <= 0 || cell == middle ||
+        !encloser_.Hessians({&cell, 1}, {&value, 1}, {&bend, 1}) ||
+        !encloser_.Gradients({&middle, 1}, {&value, 1}, {&at_middle, 1})) {
       return slope;
+    }
     // f'(x) = f'(c) + f''(z) (x - c), for some z of the cell.
-    const Interval change = slopes_[output_] * (cell - middle);
-    if (!encloser_.Gradients({&middle, 1}, values_, slopes_)) return slope;
-    return Intersect(slope, slopes_[output_] + change);
+    return Intersect(slope, at_middle + bend * (cell - middle));
   }
 
   bool IsBeyondTelling(Interval cell, std::optional<Interval> slope) {
@@ -124,20 +133,25 @@ class Directions {
       return true;
     }
     const auto is_lost = [&](double x) {
-      const std::optional<Interval> at = SlopeOn(Interval::Point(x));
-      return at && at->Contains(0.0);
+      return SlopeOn(Interval::Point(x)).value_or(Interval::Whole()).Contains(0.0);
     };
-    if (!slope || !is_lost(cell.lo) || !is_lost(cell.hi) || !is_lost(middle)) return false;
-    std::vector<double> limits(allowance_.groups());
-    allowance_.Limits(values_, limits);
-    return slope->magnitude() * cell.width() <=
-           kNegligibleChange * limits[output_ / allowance_.group_size()];
+    const Interval centre = Interval::Point(middle);
+    Interval value, rounding;
+    if (!is_lost(middle) || !is_lost(cell.lo) || !is_lost(cell.hi) ||
+        !encloser_.Values({&cell, 1}, {&value, 1}).defined() ||
+        !encloser_.Values({&centre, 1}, {&rounding, 1}).defined()) {
+      return false;
+    }
+    const double change = slope ? slope->magnitude() * cell.width() : value.width();
+    return change <=
+           kRoundings * rounding.width() +
+               kNegligibleChange * (tolerance_ + task_.tolerance.relative * value.mignitude());
   }
 
   // Ends the cells whose direction is open at x.
   void Close(double x) {
-    if (!open_from_) return;
-    const Interval open = {*std::exchange(open_from_, std::nullopt), x};
+    if (std::exchange(open_cells_, 0) == 0) return;
+    const Interval open = {open_from_, x};
     if (open.width() > Shape::kResolution * domain_.width()) return Add(x, 0);
     if (!stretches_.empty()) stretches_.back().end = open.mid();
   }
@@ -148,13 +162,13 @@ class Directions {
   }
 
   const Task& task_;
+  Formula formula_;
   Encloser encloser_;
-  Allowance allowance_;
-  int output_;
+  double tolerance_;
   Interval domain_;
-  std::vector<Interval> values_, slopes_;
   std::vector<Stretch> stretches_;
-  std::optional<double> open_from_;
+  int64_t open_cells_ = 0;  // Since the last stretch.
+  double open_from_ = 0;
 };
 
 }  // namespace

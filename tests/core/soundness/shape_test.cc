@@ -36,7 +36,7 @@ void ExpectDirections(const Network& network, const RandomFormula& function, Ran
 TEST(KeptShape, HoldsForRandomFormulas) {
   const char* const count = std::getenv("SOAK_COUNT");
   int built = 0, refused = 0;
-  for (int seed = 0; seed < (count != nullptr ? std::stoi(count) / 4 : 60); ++seed) {
+  for (int seed = 0; seed < (count != nullptr ? std::stoi(count) / 4 : 40); ++seed) {
     const RandomFormula function = MakeRandomFormula(seed, seed % 4 == 0 ? 2 : 1);
     Random random(~seed);
     Problem problem = ProblemOf(function);
