@@ -21,9 +21,17 @@ constexpr double kNearLoad = 3;      // From this near the budget, builds take o
 // From this many simplices on, the compact method's count follows the tolerance so closely that a
 // nearly full budget needs no miss to confirm it. Those builds are the slowest.
 constexpr int64_t kSmoothCount = 500;
+// Up to here, the default method builds as fast as it estimates.
+constexpr double kQuickCount = 4000;
+// Up to here its count jumps about as the root grid changes, so a scan goes on below the search's
+// result: in such steps, until so many miss in a row or one is that far over the budget.
+constexpr int64_t kErraticCount = 500;
+constexpr int kScannedMisses = 5;
+constexpr double kScanStep = 0.96, kScannedLoad = 1.4;
 
-constexpr int kSamples = 256;             // For the size of the function's values.
-constexpr double kFirstShare = 1.0 / 64;  // Of their spread: a tolerance that is quick to estimate.
+constexpr int kSamples = 256;  // For the size of the function's values.
+constexpr double kFirstShare =
+    1.0 / 4;  // Of half their spread: a tolerance that is quick to build.
 constexpr double kRoundingShare = 0x1p-44;  // Of their magnitude: an error that counts as none.
 constexpr double kFlatFactor = 16;  // At this many times their magnitude, any network will do.
 
@@ -76,35 +84,54 @@ class BudgetSearch {
 
   absl::StatusOr<Network> Build() {
     options_.Report({"planning"});
-    settings_.start = FirstGuess();
-    ToleranceSearch search(settings_);
-    absl::StatusOr<Network> best;
-    while (const std::optional<double> tolerance = search.Next()) {
-      if (best.ok() && IsHopeless(*tolerance)) {
-        search.Note(HUGE_VAL, HUGE_VAL);
-        continue;
-      }
-      absl::StatusOr<Network> network = BuildAt(*tolerance);
-      // Any other failure may be a limit's, and no limit may change the result.
-      if (!absl::IsInvalidArgument(network.status())) SN_RETURN_IF_ERROR(network.status());
-      const double load = network.ok() ? Load(*network) : HUGE_VAL;
-      search.Note(load, network.ok() ? ErrorOf(*network) : HUGE_VAL);
-      if (load > 1) {
-        if (!best.ok()) best = network.ok() ? TooSmall(*network) : network.status();
-        continue;
-      }
-      if (!best.ok() || ErrorOf(*network) <= ErrorOf(*best)) best = std::move(network);
-      if (IsFull(*best)) break;
+    const bool adaptive = problem_.method == Method::kAdaptive;
+    const bool quick = adaptive && Load(kQuickCount, kQuickCount * sizeof(double)) > 1;
+    if (!quick) settings_.start = FirstGuess();
+    for (ToleranceSearch search(settings_); search.Next() && !IsFull();) {
+      SN_ASSIGN_OR_RETURN(const Trial trial, Try(search.Next().value_or(0)));
+      search.Note(trial.load, trial.error);
     }
+    SN_RETURN_IF_ERROR(best_.status());
+    if (adaptive && best_->simplex_count() <= kErraticCount) SN_RETURN_IF_ERROR(ScanBelow());
     SN_RETURN_IF_ERROR(options_.Interrupted());
-    SN_RETURN_IF_ERROR(best.status());
-    if (best->simplex_count() > most_) return PastLimit(best->simplex_count());
-    best->problem.size = problem_.size;
-    best->problem.bytes = problem_.bytes;
-    return best;
+    if (best_->simplex_count() > most_) return PastLimit(best_->simplex_count());
+    best_->problem.size = problem_.size;
+    best_->problem.bytes = problem_.bytes;
+    return std::move(best_);
   }
 
  private:
+  struct Trial {
+    double load = HUGE_VAL, error = HUGE_VAL;
+  };
+
+  // Keeps the best network, or until there is one the reason.
+  absl::StatusOr<Trial> Try(double tolerance) {
+    if (best_.ok() && IsHopeless(tolerance)) return Trial();
+    absl::StatusOr<Network> network = BuildAt(tolerance);
+    // Any other failure may be a limit's, and no limit may change the result.
+    if (!absl::IsInvalidArgument(network.status())) SN_RETURN_IF_ERROR(network.status());
+    const Trial trial = network.ok() ? Trial{Load(*network), ErrorOf(*network)} : Trial();
+    if (trial.load > 1) {
+      if (!best_.ok()) best_ = network.ok() ? TooSmall(*network) : network.status();
+    } else if (!best_.ok() || trial.error <= ErrorOf(*best_)) {
+      best_ = std::move(network);
+    }
+    return trial;
+  }
+
+  absl::Status ScanBelow() {
+    double tolerance = ErrorOf(*best_);
+    for (int misses = 0; misses < kScannedMisses && tolerance > settings_.floor;) {
+      tolerance *= kScanStep;
+      SN_ASSIGN_OR_RETURN(const Trial trial, Try(tolerance));
+      if (trial.load > kScannedLoad) break;
+      misses = trial.load > 1 ? misses + 1 : 0;
+      tolerance = std::min(tolerance, ErrorOf(*best_));
+    }
+    return absl::OkStatus();
+  }
+
   struct Values {
     double spread = 0, magnitude = 0;
   };
@@ -186,14 +213,21 @@ class BudgetSearch {
   }
 
   bool IsHopeless(double tolerance) const {
-    if (tolerance > settings_.start / 2) return false;
+    double expected = Load(*best_);
+    for (int i = 0; i < 2 * settings_.exponent; ++i)
+      expected *= std::sqrt(ErrorOf(*best_) / tolerance);
+    // The compact method's work follows its estimate, and not its result.
+    if (problem_.method == Method::kCompact ? tolerance > settings_.start / 2
+                                            : expected < kNearLoad)
+      return false;
     const absl::StatusOr<SizeEstimate> size = EstimateAt(tolerance);
     return size.ok() && size->simplices > kSlowCount && Load(*size) > kHopelessLoad;
   }
 
-  bool IsFull(const Network& network) const {
-    return problem_.method == Method::kCompact && network.simplex_count() >= kSmoothCount &&
-           Load(network) >= 1 - kPrecision * settings_.exponent;
+  bool IsFull() const {
+    return problem_.method == Method::kCompact && best_.ok() &&
+           best_->simplex_count() >= kSmoothCount &&
+           Load(*best_) >= 1 - kPrecision * settings_.exponent;
   }
 
   static absl::Status TooSmall(double simplices, const std::string& more = "") {
@@ -217,6 +251,7 @@ class BudgetSearch {
   int outputs_ = 0;
   ToleranceSearch::Settings settings_ = {};
   double done_ = 0;
+  absl::StatusOr<Network> best_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/enclosure/encloser.h"
+#include "core/formula/graph.h"
 #include "core/network/frame.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -68,8 +69,11 @@ absl::StatusOr<std::vector<Interval>> RangesAt(const Task& task, std::span<const
 
 // So that a kink in one output hides nothing of another.
 Formula OutputOf(const Formula& formula, int output) {
-  Tape tape = formula.tape();
-  tape.outputs = {tape.outputs[output]};
+  if (formula.outputs() == 1) return formula;
+  TapeBuilder builder(1);
+  const int node = builder.Copy(formula.tape())[formula.tape().outputs[output]];
+  Tape tape = builder.Extract({&node, 1});
+  tape.bounds = formula.tape().bounds;
   return Formula::OfTape(std::move(tape), formula.variables());
 }
 

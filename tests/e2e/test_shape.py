@@ -72,6 +72,12 @@ def test_several_inputs_stay_in_the_range(cli, formula, domain, least, greatest,
         assert (least <= y).all() and (y <= greatest).all()
 
 
+def test_each_output_keeps_its_own_directions(cli):
+    network = cli.build("[sqrt(max(0, x)), -tanh(9*x)]", "x=-2:1", 1e-3, "--keep-shape")
+    y = cli.evaluate(network["id"], np.linspace(-2, 1, 3001)[:, None])
+    assert (np.diff(y, axis=0) * [1, -1] >= 0).all() and abs(y).max() <= 1
+
+
 def test_a_monotone_table_stays_monotone_within_a_budget(cli):
     values = np.cumsum(np.random.default_rng(0).random(200) ** 8)
     np.savetxt(cli.folder / "t.csv", np.c_[np.arange(200), values], delimiter=",", header="x,t", comments="")
