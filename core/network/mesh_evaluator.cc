@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <memory>
 
 #include "absl/strings/str_cat.h"
 #include "core/mesh/unroll.h"
@@ -175,20 +176,23 @@ struct Walk {
     for (int step = 0; count > 0 && step < MeshIndex::kLongestWalk; ++step) {
       size_t walking = 0;
       for (size_t k = 0; k < count; ++k) {
+        if (next[k] == kNoSimplex) continue;  // Tested here, it keeps no later load waiting.
         const uint32_t i = rows[k];
         const SimplexId simplex = simplices[i] = next[k];
-        const Weights<N> here = weights[i] = Weights<N>(index, simplex, points + size_t{i} * N);
+        const Weights<N>& here =
+            *std::construct_at(&weights[i], index, simplex, points + size_t{i} * N);
         const SimplexId across = index.neighbors[size_t{simplex} * (N + 1) + here.exit];
         rows[walking] = i;
         next[walking] = across;
-        walking += here.surely_outside() & (across != kNoSimplex);
+        walking += here.surely_outside();
       }
       count = walking;
     }
   }
 
-  // Settling branches too much for the cache misses of several points to overlap.
-  void FetchCorners(const PiecewiseLinear& map, size_t count) const {
+  // Settling branches too much for the cache misses of several points to overlap. GCC drops a call
+  // that only prefetches, unless it is inlined first.
+  [[gnu::always_inline]] void FetchCorners(const PiecewiseLinear& map, size_t count) const {
     for (size_t i = 0; i < count; ++i) {
       if (weights[i].surely_inside()) continue;
       __builtin_prefetch(&index.neighbors[size_t{simplices[i]} * (N + 1)]);
