@@ -25,7 +25,7 @@ constexpr double kQuickToCount = 4000, kQuickToAdvise = 30'000;
 constexpr double kForecastSpread = 3;  // A forecast is seldom off by this factor.
 constexpr double kRivalDoubt = 1.25;   // By which a rival's forecast is often too low.
 constexpr double kNearLimit = 1.1;  // A build is tried if it is forecast this far past the limit.
-constexpr double kAdviceMargin = 1.35;  // Room in an advised tolerance for a forecast's error.
+constexpr double kAdviceMargin = 1.6;  // Room in an advised tolerance for a forecast's error.
 
 double MostSimplices(const Task& task, const BuildOptions& options) {
   return MostSimplices(task.formula.inputs(), task.formula.outputs(), options.limits);

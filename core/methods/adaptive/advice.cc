@@ -12,7 +12,7 @@ namespace simplexnet {
 namespace {
 
 // The search ends when a tolerance that fits is within this factor of one that does not.
-constexpr double kPrecision = 1.2;
+constexpr double kPrecision = 1.15;
 constexpr int kMostTrials = 24;  // Enough to halve any bracket of doubles to that.
 // These trials follow the law for smooth functions. Of the later ones, every other halves the
 // bracket.

@@ -10,9 +10,9 @@ namespace {
 // Above the first of these sampled loads, a star would seldom fit. Above the second, pieces cost
 // more time than they save.
 constexpr double kHopeful = 0.85, kPlainlyHopeful = 0.5;
-// An enclosure with a higher load would take more pieces than a simplex may have. It is this high
-// because terms that cancel, as in x / (c + x), tighten fast.
-constexpr double kMostLoad = 300;
+// By the number of inputs. An enclosure with a higher load would take more pieces than a simplex may
+// have. Terms that cancel, as in x / (c + x), tighten fast, but with more inputs a split does less.
+constexpr double kMostLoad[kMaxDimension] = {300, 300, 30, 30, 30, 30};
 constexpr int kSplitsPerCorner = 8;  // Of a cube: 2^n pieces halve the size.
 // Enough to part a simplex of up to three dimensions among a few cells of a table. With more
 // dimensions that takes thousands of cuts, and bisection is cheaper.
@@ -80,7 +80,8 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag, bool tig
                                        absl::FunctionRef<bool(FormBound::Steer)> walk) {
   std::ranges::fill(seen_, Interval{0, 0});
   const std::span<const double> limits = bound.piece_limits();
-  const int most_splits = kSplitsPerCorner << n_;
+  // From three inputs on, a crowded star costs enough simplices to be worth twice the pieces.
+  const int most_splits = kSplitsPerCorner << (n_ + (tighten && n_ > 2 ? 1 : 0));
   int splits_left = 0, cuts = 0;
   double goal = 1;
   Result result = {.bisections = 1};
@@ -100,7 +101,7 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag, bool tig
     if (piece.depth == 0) {
       result.tight = tighten || load - least <= kTight;
       const bool wanted = (load > 1 && least < hopeful_) || (tighten && load - least > kTight);
-      if (wanted && load < kMostLoad && result.doubt == Doubt::kNone) {
+      if (wanted && load < kMostLoad[n_ - 1] && result.doubt == Doubt::kNone) {
         const double sampled = SampledLoad(piece);
         if (sampled < hopeful_ || tighten) splits_left = most_splits;
         if (tighten) goal = sampled + kTight;
