@@ -10,8 +10,9 @@ namespace {
 // Above the first of these sampled loads, a star would seldom fit. Above the second, pieces cost
 // more time than they save.
 constexpr double kHopeful = 0.85, kPlainlyHopeful = 0.5;
-// By the number of inputs. An enclosure with a higher load would take more pieces than a simplex may
-// have. Terms that cancel, as in x / (c + x), tighten fast, but with more inputs a split does less.
+// By the number of inputs. An enclosure with a higher load would take more pieces than a simplex
+// may have. Terms that cancel, as in x / (c + x), tighten fast, but with more inputs a split does
+// less.
 constexpr double kMostLoad[kMaxDimension] = {300, 300, 30, 30, 30, 30};
 constexpr int kSplitsPerCorner = 8;  // Of a cube: 2^n pieces halve the size.
 // Enough to part a simplex of up to three dimensions among a few cells of a table. With more

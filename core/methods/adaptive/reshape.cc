@@ -28,9 +28,9 @@ constexpr double kAboutEqual = 1.01;      // Loads that differ by less are a tie
 constexpr double kNearlyHighest = 0.5;    // Of edges with this share of it, the longest is split.
 constexpr double kLeastEdge = 0x1p-36;    // Over the size of the coordinates.
 
-// At a jump, splits and merges go on without end. So the work is held to a few seconds, counted as
+// At a jump, splits and merges go on without end. So the work is held to about a second, counted as
 // enclosures times the nodes of the formula and kOverhead more, and to ten times the usual.
-constexpr int64_t kMostWork = 100'000'000, kOverhead = 40, kEnclosuresPerSimplex = 300;
+constexpr int64_t kMostWork = 30'000'000, kOverhead = 40, kEnclosuresPerSimplex = 300;
 // The predicted size is compared each time the added simplices have doubled, from this many on.
 constexpr size_t kFirstComparison = 128;
 constexpr size_t kMostInDoubt = 1024;  // The build is left to find a pole or a jump.
@@ -44,29 +44,49 @@ constexpr double kIrregularCost[kMostInputs] = {1, 1.25, 1.7, 4};
 using Ids = EditableMesh::Ids;
 using Edge = std::pair<VertexId, VertexId>;
 
+double LeastSquaredLength(const Box& box) {
+  double extent = 0;
+  for (int a = 0; a < box.dimension(); ++a) extent = std::max(extent, box.upper[a] - box.lower[a]);
+  return (kLeastEdge * extent) * (kLeastEdge * extent);
+}
+
+// How edges are compared. Around a narrow peak, every long edge has a loose enclosure, and the
+// error shows no way forward.
+enum class Measure { kError, kLength };
+
 class Reshaper {
  public:
-  Reshaper(const Task& task, const Budget& budget, ErrorUnit unit, const BuildOptions& options)
-      : budget_(budget),
+  Reshaper(const Task& task, const Budget& budget, ErrorUnit unit, Measure measure,
+           const BuildOptions& options)
+      : measure_(measure),
+        budget_(budget),
         options_(options),
         n_(task.formula.inputs()),
         m_(task.formula.outputs()),
         most_enclosures_(kMostWork / (kOverhead + std::ssize(task.formula.tape().nodes))),
         bounds_(BoundsOf(task.domain)),
+        least_squared_length_(LeastSquaredLength(bounds_)),
         forms_(task, unit),
         mesh_(RootOf(task.domain, task.cells)) {}
 
   size_t size() const { return mesh_.size(); }
   bool done() const { return failing_.empty(); }
+  // Whether merges keep undoing the splits.
+  bool stalled() const {
+    return enclosures_ > kEnclosuresPerSimplex * static_cast<int64_t>(size() + kFirstComparison);
+  }
 
-  absl::Status Start() { return MeasureNew(); }
+  absl::Status Start() {
+    SN_RETURN_IF_ERROR(MeasureNew());
+    enclosures_ = 0;  // The build would spend as many on the given mesh.
+    return absl::OkStatus();
+  }
 
   // Works until it is done or the mesh has this size. False if it has run out of work to spend.
   absl::StatusOr<bool> GrowTo(size_t simplices) {
     while (!done() && size() < simplices) {
       SN_RETURN_IF_ERROR(options_.Interrupted());
-      if (enclosures_ > std::min<int64_t>(most_enclosures_, kEnclosuresPerSimplex * simplices))
-        return false;
+      if (enclosures_ > most_enclosures_ || stalled()) return false;
       std::ranges::pop_heap(failing_);
       const SimplexId s = ~failing_.back().second;
       failing_.pop_back();
@@ -145,6 +165,7 @@ class Reshaper {
   }
 
   double EdgeLoad(VertexId a, VertexId b) {
+    if (measure_ == Measure::kLength) return SquaredLength(a, b) / least_squared_length_;
     const auto [entry, added] = edge_loads_.try_emplace(Edge(std::minmax(a, b)));
     if (added) {
       Ids ids;
@@ -267,11 +288,13 @@ class Reshaper {
     return absl::OkStatus();
   }
 
+  const Measure measure_;
   const Budget& budget_;
   const BuildOptions& options_;
   const int n_, m_;
   const int64_t most_enclosures_;
   const Box bounds_;
+  const double least_squared_length_;
   FormBound forms_;
   EditableMesh mesh_;
   std::vector<double> values_, loads_;                 // Of the vertices, and of the simplices.
@@ -284,17 +307,9 @@ class Reshaper {
   bool doubt_ = false;
 };
 
-}  // namespace
-
-absl::StatusOr<std::optional<Plan>> PlanReshaped(const Task& task, const Plan& usual,
-                                                 const BuildOptions& options) {
-  const Budget budget(task);
-  if (!usual.outlook.ok() || task.formula.inputs() == 1 || task.formula.inputs() > kMostInputs)
-    return std::nullopt;
-  Reshaper reshaper(task, budget, usual.unit, options);
+// Works for as long as that changes the predicted size.
+absl::Status GrowUntilSteady(Reshaper& reshaper) {
   const size_t given = reshaper.size();
-  SN_RETURN_IF_ERROR(reshaper.Start());
-  if (reshaper.done()) return std::nullopt;
   double predicted = 0;
   int steady = 0;  // Comparisons in a row.
   for (size_t added = kFirstComparison; !reshaper.done(); added *= 2) {
@@ -306,14 +321,33 @@ absl::StatusOr<std::optional<Plan>> PlanReshaped(const Task& task, const Plan& u
         reshaper.TakeDoubt() && added >= kMostInDoubt && predicted > kSteady * before;
     if (!affordable || diverges || (steady >= 2 && !finish)) break;
   }
-  absl::StatusOr<Retiling> retiling =
-      Retiling::Check(task.domain, reshaper.Extract(), options.interrupt);
-  SN_RETURN_IF_ERROR(options.Interrupted());
-  if (!retiling.ok()) return std::nullopt;  // Rounding has turned a sliver over.
-  Plan plan = {.retiling = *std::move(retiling), .unit = usual.unit};
-  SN_ASSIGN_OR_RETURN(const Descents descents, Descend(task, plan, budget, options));
-  plan.simplices = given + kIrregularCost[task.formula.inputs() - 1] * (descents.simplices - given);
-  return descents.outlook.ok() ? std::optional(std::move(plan)) : std::nullopt;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Plan>> PlanReshaped(const Task& task, const Plan& usual,
+                                                 const BuildOptions& options) {
+  const int n = task.formula.inputs();
+  if (!usual.outlook.ok() || n == 1 || n > kMostInputs) return std::nullopt;
+  const Budget budget(task);
+  for (const Measure measure : {Measure::kError, Measure::kLength}) {
+    Reshaper reshaper(task, budget, usual.unit, measure, options);
+    const auto given = static_cast<double>(reshaper.size());
+    SN_RETURN_IF_ERROR(reshaper.Start());
+    if (reshaper.done()) break;
+    SN_RETURN_IF_ERROR(GrowUntilSteady(reshaper));
+    if (reshaper.stalled()) continue;
+    absl::StatusOr<Retiling> retiling =
+        Retiling::Check(task.domain, reshaper.Extract(), options.interrupt);
+    SN_RETURN_IF_ERROR(options.Interrupted());
+    if (!retiling.ok()) continue;  // Rounding has turned a sliver over.
+    Plan plan = {.retiling = *std::move(retiling), .unit = usual.unit};
+    SN_ASSIGN_OR_RETURN(const Descents descents, Descend(task, plan, budget, options));
+    plan.simplices = given + kIrregularCost[n - 1] * (descents.simplices - given);
+    if (descents.outlook.ok()) return plan;
+  }
+  return std::nullopt;
 }
 
 }  // namespace simplexnet
