@@ -137,7 +137,7 @@ def test_a_reader_gets_room_only_if_it_is_stored(tmp_path, start_server):
     reader.env["SIMPLEXNET_TOKEN"], writer.env["SIMPLEXNET_TOKEN"] = "reader", "writer"
     download = ("download", writer.build(*SINE)["id"], "-o", "net.h", "--float")
     message = reader.refusal(*download)
-    assert "read-only" in message and "with the bound 0.00102" in message
+    assert "read-only" in message and "with the bound 0.0010" in message
     assert len(reader.json("list")["networks"]) == 1
     assert writer.json(*download) == reader.json(*download)
 

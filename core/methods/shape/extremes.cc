@@ -26,6 +26,7 @@ class Climber {
 
   absl::Status Run(double error, const BuildOptions& options, std::vector<double>& points) {
     std::vector<std::pair<double, SimplexId>> tops;
+    tops.reserve(map_.mesh.simplex_count());
     for (SimplexId s = 0; s < map_.mesh.simplex_count(); ++s) tops.emplace_back(Value(Top(s)), s);
     std::ranges::make_heap(tops);
     Peak best;
