@@ -51,10 +51,12 @@ absl::StatusOr<Downloads::Download> Downloads::Start(const Id& id, const ExportO
 absl::Status Downloads::Send(Download& download, int64_t offset, bool digest_last,
                              Receiver& receiver) {
   Passes::Handle pass = passes_.Find(Key(download));
-  if (!pass && digest_last && offset == 0) return SendFirstPass(download, receiver);
+  if (digest_last && offset == 0 && (!pass || pass->put_off_scratch)) {
+    return SendPass(download, /*put_off_scratch=*/!pass, receiver);
+  }
   if (!pass) {
     SN_ASSIGN_OR_RETURN(pass, passes_.FindOrLoad(Key(download), [&](Passes::Charge charge) {
-      return MakePass(download, charge, nullptr);
+      return MakePass(download, /*put_off_scratch=*/false, charge, nullptr);
     }));
   }
   const int64_t size = pass->digest.size;
@@ -113,15 +115,16 @@ absl::Status Downloads::Create(Download& download) {
 
 // This pass goes at its receiver's pace, so no other download may wait for it: it has a key of its
 // own until it is done.
-absl::Status Downloads::SendFirstPass(Download& download, Receiver& receiver) {
-  const std::string own_key = absl::StrCat(Key(download), " #", ++first_passes_);
+absl::Status Downloads::SendPass(Download& download, bool put_off_scratch, Receiver& receiver) {
+  const std::string own_key = absl::StrCat(Key(download), " #", ++sent_passes_);
   SN_ASSIGN_OR_RETURN(const Passes::Handle pass,
                       passes_.FindOrLoad(own_key, [&](Passes::Charge charge) {
-                        return MakePass(download, charge, &receiver);
+                        return MakePass(download, put_off_scratch, charge, &receiver);
                       }));
   // It is gone if the network was deleted or replaced meanwhile.
   if (passes_.Find(own_key)) {
     passes_.Erase(own_key);
+    if (!put_off_scratch) passes_.Erase(Key(download));
     const auto keep = [&](Passes::Charge charge) {
       ChargeFor(*pass, charge);
       return std::make_shared<Pass>(*pass);
@@ -132,13 +135,15 @@ absl::Status Downloads::SendFirstPass(Download& download, Receiver& receiver) {
 }
 
 absl::StatusOr<Downloads::Passes::Handle> Downloads::MakePass(Download& download,
+                                                              bool put_off_scratch,
                                                               Passes::Charge charge,
                                                               Receiver* receiver) {
   SN_RETURN_IF_ERROR(Create(download));
   if (receiver != nullptr) SN_RETURN_IF_ERROR(receiver->Begin(nullptr));
   auto pass = std::make_shared<Pass>();
   std::shared_ptr<File>& scratch = pass->scratch;
-  if (download.file->size().value_or(0) <= budget_) {
+  pass->put_off_scratch = put_off_scratch;
+  if (!put_off_scratch && download.file->size().value_or(0) <= budget_) {
     scratch = CreateScratch(files_, scratch_folder_).value_or(nullptr);
   }
 

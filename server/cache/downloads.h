@@ -63,15 +63,18 @@ class Downloads {
   struct Pass {
     Digest digest;
     std::shared_ptr<File> scratch;  // May be null.
+    // Filling it costs as much as making the bytes, and most files are wanted once. So a first pass
+    // that is sent as it goes leaves that to the second.
+    bool put_off_scratch = false;
   };
   using Manifests = BudgetCache<Manifest>;
   using Passes = BudgetCache<Pass>;
 
   absl::Status Create(Download& download);
   // `receiver` may be null.
-  absl::StatusOr<Passes::Handle> MakePass(Download& download, Passes::Charge charge,
-                                          Receiver* receiver);
-  absl::Status SendFirstPass(Download& download, Receiver& receiver);
+  absl::StatusOr<Passes::Handle> MakePass(Download& download, bool put_off_scratch,
+                                          Passes::Charge charge, Receiver* receiver);
+  absl::Status SendPass(Download& download, bool put_off_scratch, Receiver& receiver);
   void ChargeFor(const Pass& pass, Passes::Charge charge) const;
 
   Catalog& catalog_;
@@ -81,7 +84,7 @@ class Downloads {
   const int64_t budget_;
   Manifests manifests_{1 << 20};
   Passes passes_;
-  std::atomic<int64_t> first_passes_ = 0;
+  std::atomic<int64_t> sent_passes_ = 0;
   // Starting an export takes memory in proportion to the network, so few large ones start at once.
   Pool large_exports_{2};
 };
