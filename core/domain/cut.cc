@@ -99,7 +99,14 @@ std::string Rejoin(const std::string& list, const std::vector<std::string>& join
 
 // larger - smaller, which are outputs of `sides`.
 Inequalities::Margin MarginOf(const Formula& sides, size_t smaller, size_t larger, const Box& box) {
-  const Tape& tape = sides.tape();
+  TapeBuilder written(sides.inputs());
+  const std::vector<int> at = written.Copy(sides.tape());
+  const std::vector<int>& ends = sides.tape().outputs;
+  const int gap = written.Apply(Op::kSubtract, at[ends[larger]], at[ends[smaller]]);
+  // Points are tested on the same tape as the proof assumes.
+  const Formula margin =
+      WithLimits(Formula::OfTape(written.Extract({&gap, 1}), sides.variables()), box);
+  const Tape& tape = margin.tape();
   TapeBuilder graph(tape.inputs);
   const std::vector<int> place = graph.Copy(tape);
   std::vector<int> sizes;
@@ -109,8 +116,11 @@ Inequalities::Margin MarginOf(const Formula& sides, size_t smaller, size_t large
     const auto times = [&](int k) {
       return graph.Apply(Op::kMultiply, size(k), height(node.arguments[1 - k]));
     };
-    if (node.op == Op::kAdd || node.op == Op::kSubtract || node.op == Op::kMax) {
-      sizes.push_back(graph.Apply(node.op == Op::kMax ? node.op : Op::kAdd, size(0), size(1)));
+    if (node.op == Op::kAdd || node.op == Op::kSubtract) {
+      sizes.push_back(graph.Apply(Op::kAdd, size(0), size(1)));
+    } else if (node.op == Op::kMax) {
+      sizes.push_back(graph.Apply(Op::kIfLess, place[node.arguments[0]], place[node.arguments[1]],
+                                  size(1), size(0)));
     } else if (node.op == Op::kMultiply) {
       sizes.push_back(graph.Apply(Op::kAdd, times(0), times(1)));
     } else if (node.op == Op::kDivide) {
@@ -121,12 +131,8 @@ Inequalities::Margin MarginOf(const Formula& sides, size_t smaller, size_t large
       sizes.push_back(height(static_cast<int>(sizes.size())));
     }
   }
-  const int low = tape.outputs[smaller], high = tape.outputs[larger];
-  const std::vector<int> outputs = {graph.Apply(Op::kSubtract, place[high], place[low]),
-                                    graph.Apply(Op::kAdd, sizes[high], sizes[low])};
-  return {WithLimits(Formula::OfTape(graph.Extract(std::span(outputs).first(1)), sides.variables()),
-                     box),
-          Formula::OfTape(graph.Extract(outputs), sides.variables())};
+  const std::vector<int> outputs = {place[tape.outputs[0]], sizes[tape.outputs[0]]};
+  return {margin, Formula::OfTape(graph.Extract(outputs), sides.variables())};
 }
 
 absl::Status Add(const std::string& text, Names variables, std::span<const Table> tables,
@@ -229,14 +235,18 @@ absl::StatusOr<std::shared_ptr<const Inequalities>> RestoreCut(const Space& doma
 
 Formula Admission(const Inequalities& inequalities, double rounding) {
   TapeBuilder graph(inequalities.box.dimension());
-  const int share = graph.Constant(-rounding);
+  const int share = graph.Constant(rounding), zero = graph.Number("0");
   int admitted = graph.Number("1");
   for (const Inequalities::Margin& margin : inequalities.margins) {
     const Tape& tape = margin.sized.tape();
     const std::vector<int> place = graph.Copy(tape);
-    const int least = graph.Apply(Op::kMultiply, share, place[tape.outputs[1]]);
-    admitted = graph.Apply(margin.strict ? Op::kIfLess : Op::kIfLessEqual, least,
-                           place[tape.outputs[0]], admitted, graph.Number("0"));
+    // A strict margin may be 0 on an open set, so it gets no slack. A term that overflows makes the
+    // sum NaN, which fails.
+    const int g = place[tape.outputs[0]];
+    const int slack = graph.Apply(Op::kMultiply, share, place[tape.outputs[1]]);
+    admitted = margin.strict ? graph.Apply(Op::kIfLess, zero, g, admitted, zero)
+                             : graph.Apply(Op::kIfLessEqual, zero, graph.Apply(Op::kAdd, g, slack),
+                                           admitted, zero);
   }
   return Formula::OfTape(graph.Extract({&admitted, 1}),
                          inequalities.margins[0].formula.variables());

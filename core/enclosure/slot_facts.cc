@@ -32,8 +32,9 @@ bool InDomain(const Instruction& in, Interval a, Interval b, Interval result) {
 }
 
 // Whether it is also analytic there, or a quotient of such functions.
-bool IsMeromorphic(const Instruction& in, Interval a) {
-  if (in.kind == Kind::kPow) return a.lo > 0;
+bool IsMeromorphic(const Instruction& in, Interval a, Interval b) {
+  // A pole of the base is a branch point, and one of the exponent an essential singularity.
+  if (in.kind == Kind::kPow) return a.lo > 0 && a.finite() && b.finite();
   if (in.kind != Kind::kUnary)
     return IsArithmetic(in.kind) || in.kind == Kind::kScale || in.kind == Kind::kDivideBy;
   if (in.function == &kAbsFunction || in.function == &FunctionOf(Op::kCbrt)) return !a.Contains(0);
@@ -111,7 +112,7 @@ std::vector<SlotFacts> FindFacts(const Program& program, std::span<const Interva
     inputs[slot] = inputs[in.a] | inputs[in.b] | inputs[third];
     if (in.site != nullptr) inputs[slot].set();
     meromorphic[slot] =
-        own.dense && meromorphic[in.a] && meromorphic[in.b] && IsMeromorphic(in, a.range);
+        own.dense && meromorphic[in.a] && meromorphic[in.b] && IsMeromorphic(in, a.range, b.range);
 
     // A meromorphic function that is constant on an open set is so everywhere.
     own.thin = meromorphic[slot] && Intersect(here[slot], there[slot]).empty();

@@ -42,6 +42,30 @@ def test_a_dome_evaluates_verifies_and_exports(cli):
     assert "cannot tell" in cli.refusal("download", id, "-o", "net.onnx", "--format", "onnx-relu")
 
 
+@pytest.mark.parametrize(
+    ("domain", "where", "inside", "outside"),
+    [
+        ("x=-4:4,y=0:1", "sqrt((1-cos(x))/x^2) <= 0.6", [3, 0], [1e-9, 0]),
+        ("x=1:1000,y=0:1", "x/log(1+exp(x)) <= 0.9", [1.1, 0], [800, 0]),
+        ("x=0:1000,y=0:1", "exp(x) <= 10", [1, 0], [800, 0]),
+        ("x=0:4,y=0:1", "floor(x) > 1", [2.5, 0], [1.3, 0]),
+        ("x=0:2,y=0:1", "min(x, 1) < 1", [0.5, 0], [1.6, 0]),
+        ("x=0:1,y=0:40", "min(x, exp(y)) <= 0.2", [0.1, 39], [0.6, 39]),
+    ],
+)
+def test_a_point_far_outside_gets_no_value(cli, domain, where, inside, outside):
+    id = cli.build("sin(x)", domain, 0.01, "--where", where)["id"]
+    points = np.array([inside, outside], float)
+    results = [cli.evaluate(id, points, "--outside", "nan")]
+    if "/" not in where:  # The files have no functions for the rewritten quotients.
+        results += [
+            Header(cli.download(id, "net.h"), "double")(points),
+            Onnx(cli.download(id, "net.onnx"))(points),
+        ]
+    for (value,), (nothing,) in results:
+        assert abs(value - np.sin(inside[0])) <= 0.01 and np.isnan(nothing)
+
+
 def test_an_lp_model_holds_a_linear_cut(cli):
     id = cli.build("x*y", "x=0:2,y=0:2", 0.02, "--where", "x/3 + y/3 <= 1/3")["id"]
     model = Milp(cli.download(id, "net.lp", "--prefix", "net"))

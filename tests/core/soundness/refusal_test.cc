@@ -40,6 +40,7 @@ constexpr const char* kFlaws[] = {
     "root(t + 0.7 + $0/9 + if(t > 0, (-t)^-1 - t^-1, 0), t, -2, 3)",
     "$0^(2 + 0*(1/0))",
     "$0^(sqrt(-1)/sqrt(-1))",
+    "d = $0*(1/$0^2)^(0.5 + 0*x) - 1; d/d",
     // These are undefined on a sliver.
     "s = max($0^2 - 1e-12, 0); s/s",
     "s = max($0^2 - 1e-12, 0); s*sin(1/s)",
