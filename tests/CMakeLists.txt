@@ -5,7 +5,7 @@ pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET mpfr)
 
 # Tests spend their time in the libraries, and compile three times sooner without optimisation.
 precompile(test_headers LIBRARIES GTest::gmock_main HEADERS random gmock/gmock.h gtest/gtest.h
-           OPTIONS -O0)
+           OPTIONS -O0 -pthread)
 
 # Makes one GoogleTest program from the sources in a folder. Further arguments are libraries.
 function(simplexnet_add_test name folder)
