@@ -73,10 +73,11 @@ core_folder(methods/adaptive methods)
 core_folder(methods/surface methods)
 core_folder(methods/compact methods/adaptive methods/surface)
 core_folder(methods/layered methods/compact)
+core_folder(methods/integer methods/layered)
 core_folder(methods/simplicial methods/adaptive)
 core_folder(methods/shape methods/adaptive)
 core_folder(methods/sampled methods/compact)
-core_folder(build methods/layered methods/simplicial methods/sampled methods/shape proof/exports)
+core_folder(build methods/integer methods/simplicial methods/sampled methods/shape proof/exports)
 core_folder(build/sampled build)
 
 # A bound on a file also rests on its writer.

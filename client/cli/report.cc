@@ -184,9 +184,11 @@ std::string ToJson(const google::protobuf::Message& message) {
 
 std::string Describe(const v1::Network& network, bool cached) {
   const v1::BuildNetworkRequest& request = network.request();
-  const std::string asked = Line("id", network.id()) +
-                            Line("function", Shorten(Function(request), 200)) + Tables(request) +
-                            Line("domain", Domain(network)) + Line("tolerance", Tolerance(request));
+  const std::string asked =
+      Line("id", network.id()) + Line("function", Shorten(Function(request), 200)) +
+      Tables(request) + Line("domain", Domain(network)) + Line("tolerance", Tolerance(request)) +
+      Line("scale",
+           request.scale() > 0 ? FormatNumber(request.scale()) + ", at integer points only" : "");
   if (network.state() != v1::STATE_READY) return asked + Line("state", State(network));
   const bool layered = request.method() == v1::METHOD_LAYERED;
   return asked +

@@ -48,7 +48,7 @@ std::string Domain(const Verification& result) {
     for (size_t a = 0; a < axes.size(); ++a) {
       absl::StrAppend(&axes[a], "=", FormatNumber(box->lower[a]), ":", FormatNumber(box->upper[a]));
     }
-    return absl::StrJoin(axes, ",");
+    return absl::StrJoin(axes, ",") + (problem.scale > 0 ? ", at integer points" : "");
   }
   if (const auto* ball = std::get_if<Ball>(&problem.domain)) {
     return absl::StrCat("within ", FormatNumber(ball->radius), " of ",

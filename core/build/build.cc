@@ -16,11 +16,13 @@
 #include "core/mesh/validation.h"
 #include "core/methods/adaptive/adaptive.h"
 #include "core/methods/compact/compact.h"
+#include "core/methods/integer/integer.h"
 #include "core/methods/layered/layered.h"
 #include "core/methods/refinement.h"
 #include "core/methods/shape/keep_shape.h"
 #include "core/methods/simplicial/simplicial.h"
 #include "core/methods/target.h"
+#include "core/network/integer.h"
 #include "core/numeric/float_environment.h"
 #include "core/parallel.h"
 #include "core/problem/canonical.h"
@@ -40,6 +42,19 @@ absl::Status CheckBisectable(const Space& space, const char* role) {
   if (!std::holds_alternative<Triangulation>(space)) return absl::OkStatus();
   const absl::Status status = CheckBisectable(MeshOf(space));
   return status.ok() ? status : Invalid("in the ", role, "'s mesh, ", status.message());
+}
+
+absl::StatusOr<SizeEstimate> EstimateAsIntegers(const IntegerRequest& request,
+                                                const BuildOptions& options) {
+  SN_ASSIGN_OR_RETURN(const std::vector<double> cells, EstimateIntegerGrid(request, options));
+  const int n = request.task.formula.inputs(), m = request.task.formula.outputs();
+  SizeEstimate size = {.simplices = Factorial(n), .vertices = 1, .second_width = m + 1.0};
+  for (const double count : cells) size.simplices *= count, size.vertices *= count + 1;
+  size.first_width = size.simplices * (n + 1);
+  size.weights_bytes = sizeof(int64_t) * size.vertices * m;
+  size.within_limits = size.vertices <= kMaxTableEntries &&
+                       size.simplices <= static_cast<double>(options.limits.max_simplices);
+  return size;
 }
 
 // Hands a canonical problem's task to its method, and the result to the proof.
@@ -77,6 +92,7 @@ class Plan {
 
   absl::StatusOr<SizeEstimate> Estimate() const {
     if (problem_.method == Method::kLayered) return EstimateAsLayered(claim_, options_);
+    if (problem_.scale != 0) return EstimateAsIntegers(integer_request(), options_);
     const int n = Dimension(problem_.domain);
     const int m = claim_.formula() ? claim_.formula()->outputs() : Dimension(*problem_.target);
     SN_ASSIGN_OR_RETURN(const SimplicialSize size, Count());
@@ -125,6 +141,10 @@ class Plan {
     }
   }
 
+  IntegerRequest integer_request() const {
+    return {claim_.task(), problem_.scale, problem_.effort, problem_.keep_shape};
+  }
+
   SimplicialTask job() const {
     return {claim_.task(), problem_.subdivision, problem_.rounds, target_ ? &*target_ : nullptr,
             problem_.rounds ? 0 : problem_.tolerance.absolute[0]};
@@ -132,6 +152,12 @@ class Plan {
 
   absl::StatusOr<CertifiedGraph> OfFormula() const {
     if (target_) SN_RETURN_IF_ERROR(target_->CheckFunction(options_));
+    if (problem_.scale != 0) {
+      const auto build =
+          problem_.method == Method::kLayered ? BuildIntegerLayers : BuildIntegerGrid;
+      SN_ASSIGN_OR_RETURN(const ProvenGraph proven, build(integer_request(), options_));
+      return claim_.Certify(proven);
+    }
     if (problem_.method == Method::kLayered) {
       const absl::StatusOr<ProvenGraph> proven = BuildLayered(claim_.task(), options_);
       if (absl::IsInvalidArgument(proven.status()) && !problem_.where.empty()) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <variant>
 
+#include "core/network/integer_layout.h"
 #include "core/network/mesh_index.h"
 
 namespace simplexnet::exports {
@@ -91,6 +92,7 @@ HeaderLayout HeaderLayout::Of(const Evaluator& evaluator, bool clamps, Arithmeti
 }
 
 int64_t HeaderBytes(const Network& network, Arithmetic arithmetic) {
+  if (network.integer) return TableBytes(*network.integer);
   const bool clamps = !std::holds_alternative<Triangulation>(network.problem.domain);
   int64_t bytes = 0;
   for (const Unit& unit : network.units)
@@ -99,6 +101,8 @@ int64_t HeaderBytes(const Network& network, Arithmetic arithmetic) {
 }
 
 double TypicalHeaderBytes(const Problem& problem, int outputs, double simplices, double vertices) {
+  if (problem.scale != 0)
+    return vertices * sizeof(uint16_t) * (problem.method == Method::kLayered ? 1 : outputs);
   const double n = static_cast<double>(problem.variables.size());
   const bool clamps = !std::holds_alternative<Triangulation>(problem.domain);
   double numbers = simplices * (n + (n + 1) * (n + 1 + outputs) + kGridNumbersPerPiece + 1);

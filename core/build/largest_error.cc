@@ -28,8 +28,12 @@ void FindLargestError(const Formula& formula, const std::optional<Formula>& onto
                       Network& network) {
   const size_t n = network.inputs(), m = network.outputs();
   const size_t count = std::clamp<size_t>(2 * network.simplex_count(), kLeastPoints, kMostPoints);
-  std::vector<double> points = network.wiring ? SamplePoints(network.wiring->domain, count)
-                                              : SamplePoints(network.map().mesh, count);
+  std::vector<double> points = network.wiring || network.integer
+                                   ? SamplePoints(std::get<Box>(network.problem.domain), count)
+                                   : SamplePoints(network.map().mesh, count);
+  if (network.integer) {
+    for (double& x : points) x = std::round(x) + 0.0;
+  }
   if (onto_domain) Sampler(*onto_domain).Sample(std::vector(points), points);
   std::vector<double> exact(count * m), served(count * m);
   Sampler(formula).Sample(points, exact);

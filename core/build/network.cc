@@ -45,6 +45,7 @@ absl::Status BadPoint(const Network& network, int64_t row, std::span<const doubl
     const int failed = Membership(*cut).Failures(point)[0];
     if (failed >= 0) absl::StrAppend(&message, ", where ", cut->texts[cut->margins[failed].text]);
   }
+  if (problem.scale != 0) message += ", which with a scale has only integer points";
   return absl::OutOfRangeError(message);
 }
 
@@ -68,7 +69,7 @@ absl::Status ApplyCut(const Box& box, Membership& membership, const EvaluateOpti
 
 // Takes back the rounding that carried a value past those of the vertices. A NaN stays.
 void KeepInRanges(const Network& network, std::span<double> values) {
-  if (network.wiring) return;
+  if (network.wiring || network.integer) return;
   const std::vector<Interval>& ranges = network.evaluator().ranges();
   for (size_t j = 0; j < ranges.size(); ++j) {
     const auto [least, greatest] = ranges[j];
@@ -138,6 +139,10 @@ absl::Status Network::Evaluate(std::span<const double> points, std::span<double>
   }
   if (!problem.where.empty() && !inequalities)
     return absl::InternalError("the network lacks the inequalities of its request");
+  if (integer && !jacobians.empty()) {
+    return absl::FailedPreconditionError(
+        "a network with a scale has integer inputs, and so no Jacobian: build it without one");
+  }
   const size_t grain = std::max<size_t>(1024, 32768 / (n + m));
   if (!options.parallel || count < 4 * grain) {
     return EvaluateRows(*this, 0, count, grain, points, values, jacobians, options);

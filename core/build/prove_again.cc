@@ -42,8 +42,8 @@ absl::StatusOr<Certificate> NewCertificate(const Network& network, const BuildOp
   StatedProof::Outcome proof;
   for (const std::vector<double>& bounds : BoundsToTry(network)) {
     const StatedBounds stated = {bounds, old.input_rounding, old.output_rounding};
-    SN_ASSIGN_OR_RETURN(proof, network.wiring
-                                   ? StatedProof::OfLayered(claim, network, stated, options)
+    SN_ASSIGN_OR_RETURN(proof, network.wiring || network.integer
+                                   ? StatedProof::OfGraph(claim, network, stated, options)
                                    : StatedProof::OfUnit(claim, network.units[0], stated, options));
     if (proof.network) break;
   }

@@ -124,7 +124,8 @@ absl::StatusOr<NetworkSummary> ReadHead(SectionReader& reader) {
   const size_t bounds = certificate.error_bounds.size();
   const size_t point = certificate.largest_error_point.size();
   const bool layered = problem.method == Method::kLayered;
-  if (layered && (!std::holds_alternative<Box>(problem.domain) || problem.target))
+  if ((layered || problem.scale != 0) &&
+      (!std::holds_alternative<Box>(problem.domain) || problem.target))
     return Inconsistent();
   const int most_inputs = layered ? kMaxInputs : kMaxDimension;
   if (n < 1 || n > most_inputs || m < 1 || m > kMaxOutputs || !Fits(problem.domain, n) ||
@@ -162,6 +163,10 @@ absl::Status ReadTables(SectionReader& reader, std::vector<Table>& tables) {
 
 absl::StatusOr<Graph> ReadBody(SectionReader& reader, const NetworkSummary& summary) {
   const Problem& problem = summary.problem;
+  if (problem.scale != 0) {
+    return ReadInteger(reader, std::get<Box>(problem.domain), summary.outputs, problem.scale,
+                       problem.method == Method::kLayered);
+  }
   if (problem.method == Method::kLayered) {
     return ReadLayered(reader, std::get<Box>(problem.domain), summary.outputs, summary.units);
   }
@@ -182,7 +187,7 @@ auto FromBytes(std::string_view file, const Read& read) {
 
 NetworkSummary Summarize(const Network& network, std::string_view note) {
   const FloatEnvironment environment;
-  const bool simplicial = !network.wiring && network.vertex_map();
+  const bool simplicial = !network.wiring && !network.integer && network.vertex_map();
   return {.problem = network.problem,
           .certificate = network.certificate,
           .inputs = network.inputs(),

@@ -131,6 +131,13 @@ absl::StatusOr<Document> MakeDocument(const Network& network, const ExportOption
         "an inequality calls a table, which only a weights file carries: write it as a formula, or "
         "use safetensors");
   }
+  if (network.integer && options.format != Format::kSafetensors &&
+      options.format != Format::kStored) {
+    if (options.format == Format::kCDouble) return CIntegerDocument(network, prefix);
+    return absl::FailedPreconditionError(
+        "a network with a scale is integer arithmetic, whose bound holds at integer points only. "
+        "Download it as a C header or as safetensors, or build it without a scale for this format");
+  }
   switch (options.format) {
     case Format::kSafetensors:
       return SafetensorsDocument(network, options.interrupt);

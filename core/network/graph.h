@@ -61,6 +61,8 @@ struct Wiring {
   std::string split;
 };
 
+struct IntegerGraph;
+
 // What a network computes: output_map(N(input_map(x))), where N is one unit; or, if it has a
 // `wiring`, its units in order and then its outputs. Immutable, so threads may share it.
 struct Graph {
@@ -68,14 +70,15 @@ struct Graph {
   std::optional<Formula> input_map;   // tau of the domain, if that is not the mesh itself.
   std::optional<Formula> output_map;  // The inverse of the target's tau.
   std::optional<Wiring> wiring;       // Of a layered graph, which has neither map.
+  std::shared_ptr<const IntegerGraph> integer;  // With a scale, this is all that there is.
 
-  // Of a graph that is not layered.
+  // Of a graph that is neither layered nor integer.
   const Evaluator& evaluator() const { return *units[0].evaluator; }
   const PiecewiseLinear& map() const { return evaluator().map(); }
   const std::optional<VertexMap>& vertex_map() const { return units[0].vertex_map; }
 
-  int inputs() const { return wiring ? wiring->domain.dimension() : map().mesh.dimension; }
-  int outputs() const { return wiring ? static_cast<int>(wiring->outputs.size()) : map().outputs; }
+  int inputs() const;
+  int outputs() const;
 
   // Totals over the units.
   int64_t simplex_count() const;

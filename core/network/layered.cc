@@ -7,6 +7,7 @@
 #include "core/mesh/dimensions.h"
 #include "core/mesh/region.h"
 #include "core/network/influence.h"
+#include "core/network/integer.h"
 #include "core/network/line_evaluator.h"
 #include "core/status_macros.h"
 
@@ -220,6 +221,10 @@ std::vector<UnitSummary> SummarizeUnits(const Graph& graph) {
     const Feed& feed = graph.wiring->feeds[i];
     const size_t simplices = graph.units[i].evaluator->map().mesh.simplex_count();
     units.push_back({feed.meaning, feed.box, static_cast<int64_t>(simplices), feed.error_share});
+  }
+  if (!graph.integer || !graph.integer->split) return units;
+  for (const IntegerUnit& unit : graph.integer->units) {
+    units.emplace_back(unit.summary).simplex_count = unit.simplex_count();
   }
   return units;
 }

@@ -10,6 +10,7 @@
 #include "core/enclosure/sampler.h"
 #include "core/mesh/geometry.h"
 #include "core/network/influence.h"
+#include "core/network/integer.h"
 #include "core/network/layered.h"
 #include "core/network/mesh_gaps.h"
 
@@ -193,6 +194,7 @@ class MappedEvaluator {
 size_t EvaluateGraph(const Graph& graph, const Spaces& spaces, std::span<const double> points,
                      std::span<double> values, std::span<double> jacobians, Outside outside,
                      const Interrupt& interrupt) {
+  if (graph.integer) return EvaluateIntegers(*graph.integer, points, values, outside, interrupt);
   if (graph.wiring) return EvaluateLayered(graph, points, values, jacobians, outside, interrupt);
   if (!graph.input_map && !graph.output_map) {
     return graph.evaluator().Evaluate(points, values, jacobians, outside, interrupt);
@@ -221,6 +223,7 @@ size_t EvaluateGraph(const Graph& graph, const Spaces& spaces, std::span<const d
 }
 
 double LipschitzConstant(const Graph& graph, const Spaces& spaces) {
+  if (graph.integer) return IntegerSlope(*graph.integer);
   if (graph.wiring) return LayeredSlope(graph);
   double slope = graph.evaluator().lipschitz();
   if (const auto* ball = std::get_if<Ball>(&spaces.domain)) {

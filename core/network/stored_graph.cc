@@ -97,6 +97,12 @@ absl::Status RestoreMaps(const GraphExtras& extras, const Spaces& spaces, int n,
 
 GraphSections::GraphSections(const Graph& graph) {
   const auto add = AddTo(sections_);
+  if (graph.integer) {
+    integer_ = StoredInteger::Of(*graph.integer);
+    integer_.Fields(add);
+    version_ = kIntegerFormat;
+    return;
+  }
   if (graph.wiring) {
     layered_ = StoredLayered::Of(graph);
     layered_.Fields(add);
@@ -121,6 +127,16 @@ absl::StatusOr<Graph> ReadLayered(SectionReader& reader, const Box& domain, int 
   SN_RETURN_IF_ERROR(reader.ReadPart([&](const auto& visit) { stored.Fields(visit); }));
   if (!reader.at_end()) return Damaged("bytes follow its end");
   return stored.Restore(domain, m, units);
+}
+
+absl::StatusOr<Graph> ReadInteger(SectionReader& reader, const Box& domain, int m, double scale,
+                                  bool layered) {
+  StoredInteger stored;
+  SN_RETURN_IF_ERROR(reader.ReadPart([&](const auto& visit) { stored.Fields(visit); }));
+  if (!reader.at_end()) return Damaged("bytes follow its end");
+  absl::StatusOr<Graph> graph = stored.Restore(domain, scale, layered);
+  if (!graph.ok() || graph->outputs() != m) return Inconsistent();
+  return graph;
 }
 
 absl::StatusOr<Graph> ReadGraph(SectionReader& reader, const Spaces& spaces, int n, int m,

@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "core/network/mapped.h"
 #include "core/network/sections.h"
+#include "core/network/stored_integer.h"
 #include "core/network/stored_layered.h"
 
 namespace simplexnet {
@@ -33,6 +34,7 @@ class GraphSections {
  private:
   GraphExtras extras_;
   StoredLayered layered_;
+  StoredInteger integer_;
   std::vector<Section> sections_;
   uint64_t version_ = 1;
 };
@@ -42,5 +44,7 @@ absl::StatusOr<Graph> ReadGraph(SectionReader& reader, const Spaces& spaces, int
                                 std::optional<Rounds> rounds);
 absl::StatusOr<Graph> ReadLayered(SectionReader& reader, const Box& domain, int m,
                                   const std::vector<UnitSummary>& units);
+absl::StatusOr<Graph> ReadInteger(SectionReader& reader, const Box& domain, int m, double scale,
+                                  bool layered);
 
 }  // namespace simplexnet

@@ -10,6 +10,7 @@
 #include "core/domain/space_text.h"
 #include "core/formula/formula.h"
 #include "core/mesh/dimensions.h"
+#include "core/network/integer.h"
 #include "core/numeric/float_environment.h"
 #include "core/problem/tables.h"
 #include "core/sha256.h"
@@ -23,6 +24,7 @@ namespace {
 constexpr int kBuilderVersion = 2;
 
 constexpr int kMaxRounds = 1'000'000;
+constexpr double kLargestScale = 1e100;  // Counts and their quotients stay far from overflow.
 constexpr size_t kMaxNameBytes = 200;
 
 bool HasTolerance(const Tolerance& tolerance) {
@@ -89,6 +91,34 @@ absl::Status CheckLayered(const Problem& problem) {
     return Invalid(
         "interpolate does not go with the layered method, whose vertices are not points ",
         "of the domain");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckScale(const Problem& problem) {
+  if (!(problem.scale >= 1 / kLargestScale && problem.scale <= kLargestScale)) {
+    return Invalid("the scale is ", FormatNumber(problem.scale), "; it must be from ",
+                   FormatNumber(1 / kLargestScale), " to ", FormatNumber(kLargestScale));
+  }
+  if (problem.formula.empty())
+    return Invalid("a scale needs a formula or a table, to prove its bound");
+  const Box* box = std::get_if<Box>(&problem.domain);
+  if (box == nullptr || problem.target || !problem.where.empty()) {
+    return Invalid(
+        "a scale takes a whole box and no target, since its table is a grid over the box");
+  }
+  if (problem.method == Method::kSimplicial) {
+    return Invalid("a scale goes with the adaptive, compact and layered methods, not simplicial");
+  }
+  if (problem.interpolate) {
+    return Invalid("interpolate does not go with a scale, since the values are whole counts");
+  }
+  for (int a = 0; a < box->dimension(); ++a) {
+    if (IsIntegerBox({{box->lower[a]}, {box->upper[a]}})) continue;
+    return Invalid(
+        "with a scale the inputs are int32_t, so their ranges must end at such integers; ",
+        problem.variables[a], " runs from ", FormatNumber(box->lower[a]), " to ",
+        FormatNumber(box->upper[a]));
   }
   return absl::OkStatus();
 }
@@ -314,7 +344,6 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   const FloatEnvironment environment;
   problem.builder_version = kBuilderVersion;
   problem.scale += 0.0;
-  if (problem.scale != 0) return Invalid("this version does not take a scale");
 
   if (problem.has_budget()) return CanonicalizeWithBudget(std::move(problem), limits);
   if (Dimension(problem.domain) == 0 && problem.variables.empty()) {
@@ -335,6 +364,7 @@ absl::StatusOr<Problem> Canonicalize(Problem problem, const Limits& limits) {
   SN_RETURN_IF_ERROR(
       std::visit([&](const auto& kind) { return CanonicalizeFor(kind, problem); }, function));
   SN_RETURN_IF_ERROR(CanonicalizeWhere(problem, tables, limits));
+  if (problem.scale != 0) SN_RETURN_IF_ERROR(CheckScale(problem));
   if (problem.keep_shape) SN_RETURN_IF_ERROR(CheckKeepShape(problem));
   return problem;
 }

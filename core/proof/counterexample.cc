@@ -13,6 +13,7 @@
 #include "core/enclosure/sampler.h"
 #include "core/mesh/exact_simplex.h"
 #include "core/network/influence.h"
+#include "core/network/integer.h"
 #include "core/network/layered.h"
 #include "core/text.h"
 
@@ -177,6 +178,11 @@ constexpr size_t kLayeredPoints = 1 << 15, kClimbers = 8, kStepsPerRound = 64;
 // In exact arithmetic.
 std::vector<Interval> EncloseLayered(const Graph& graph, const Point& point) {
   std::vector<Interval> values(point.size()), outputs;
+  if (graph.integer) {
+    IntegerMachine machine(*graph.integer);
+    for (const int64_t y : machine.Run(point)) outputs.push_back(Enclose(y) / graph.integer->scale);
+    return outputs;
+  }
   std::ranges::transform(point, values.begin(), Interval::Point);
   for (size_t i = 0; i < graph.units.size(); ++i) {
     const Feed& feed = graph.wiring->feeds[i];
@@ -198,11 +204,16 @@ std::vector<Interval> EncloseLayered(const Graph& graph, const Point& point) {
 
 // The points, [count, n], that take the most of the tolerance in plain doubles.
 std::vector<Point> WorstOf(const Task& task, const Graph& graph, Sampler& sampler,
-                           const std::vector<double>& points, size_t wanted) {
+                           std::vector<double> points, size_t wanted) {
   const size_t n = graph.inputs(), m = graph.outputs(), count = points.size() / n;
   std::vector<double> exact(count * m), served(count * m), limits(m);
+  if (graph.integer) {
+    for (double& x : points) x = std::round(x) + 0.0;
+    EvaluateIntegers(*graph.integer, points, served, Outside::kClamp, {});
+  } else {
+    EvaluateLayered(graph, points, served, {}, Outside::kClamp, {});
+  }
   sampler.Sample(points, exact);
-  EvaluateLayered(graph, points, served, {}, Outside::kClamp, {});
   const Allowance allowance(task.tolerance, static_cast<int>(m));
   std::vector<std::pair<double, size_t>> loads;
   std::vector<Interval> heights(m);
@@ -234,12 +245,14 @@ Objection FindCounterexample(const Task& task, const PiecewiseLinear& map, Simpl
   return Search(task, map, simplex).Run(hint);
 }
 
-Objection FindCounterexample(const Task& task, const Graph& graph, const Interrupt& interrupt) {
-  const Box& box = graph.wiring->domain;
+Objection FindCounterexample(const Task& task, const Graph& graph, std::span<const Point> hints,
+                             const Interrupt& interrupt) {
+  const Box& box = graph.integer ? graph.integer->domain : graph.wiring->domain;
   const size_t n = box.dimension();
   Sampler sampler(task.formula);
   WorstPoint worst(task, {});
-  const std::vector<double> points = SamplePoints(box, kLayeredPoints);
+  std::vector<double> points = SamplePoints(box, kLayeredPoints);
+  for (const Point& hint : hints) points.insert(points.end(), hint.begin(), hint.end());
   std::minstd_rand random;
   for (Point point : WorstOf(task, graph, sampler, points, kClimbers)) {
     double step = 0.5;

@@ -14,7 +14,9 @@ namespace simplexnet {
 Objection FindCounterexample(const Task& task, const PiecewiseLinear& map, SimplexId simplex,
                              std::span<const double> hint);
 
-// The same in the whole domain of a layered graph.
-Objection FindCounterexample(const Task& task, const Graph& graph, const Interrupt& interrupt);
+// The same in the whole domain of a layered or integer graph.
+Objection FindCounterexample(const Task& task, const Graph& graph,
+                             std::span<const std::vector<double>> hints,
+                             const Interrupt& interrupt);
 
 }  // namespace simplexnet

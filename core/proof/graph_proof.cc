@@ -44,10 +44,14 @@ double RoundingOf(const Affine& affine, std::span<const Interval> ranges) {
   return Inflate(static_cast<double>(affine.terms.size() + 1) * kRoundoff * size);
 }
 
+double With(const std::vector<double>& more, size_t i, double rounding) {
+  return more.empty() ? rounding : AddUp(rounding, more[i]);
+}
+
 class Accounts {
  public:
-  Accounts(const Graph& graph, Split& split)
-      : graph_(graph), wiring_(*graph.wiring), split_(split), n_(graph.inputs()) {}
+  Accounts(const Graph& graph, Split& split, const GraphRoundings& more)
+      : graph_(graph), wiring_(*graph.wiring), split_(split), more_(more), n_(graph.inputs()) {}
 
   // Checks that each unit covers its exact arguments, and finds the influences.
   absl::Status Prepare(const BuildOptions& options) {
@@ -69,6 +73,7 @@ class Accounts {
 
       const Evaluator& evaluator = *graph_.units[i].evaluator;
       roundings_.push_back(evaluator.LocalRounding());
+      for (double& rounding : roundings_[i]) rounding = With(more_.units, i, rounding);
       Interval& range = ranges_[n_ + i];
       for (size_t s = 0; s < evaluator.map().mesh.simplex_count(); ++s) {
         range = Hull(range, Computed(i, s).second);
@@ -112,7 +117,8 @@ class Accounts {
     }
     const std::vector<Affine>& arguments = wiring_.feeds[i].arguments;
     for (int a = 0; a < std::ssize(arguments); ++a) {
-      SN_ASSIGN_OR_RETURN(const double gap, Gap(split_.units()[i].parts[a], arguments[a]));
+      SN_ASSIGN_OR_RETURN(double gap, Gap(split_.units()[i].parts[a], arguments[a]));
+      if (!more_.arguments.empty()) gap = With(more_.arguments[i], a, gap);
       AddTo(loads,
             Weigh(gap, [&](const Influence& influence) { return influence.OfArgument(i, a); }));
     }
@@ -123,7 +129,8 @@ class Accounts {
     Loads loads;
     for (size_t k = 0; k < influences_.size(); ++k) {
       SN_ASSIGN_OR_RETURN(const double gap, Gap(split_.goals()[k].node, wiring_.outputs[k]));
-      loads.push_back(MulUp(gap, influences_[k].OfOutput(Interval::Whole()).magnitude()));
+      loads.push_back(MulUp(With(more_.outputs, k, gap),
+                            influences_[k].OfOutput(Interval::Whole()).magnitude()));
     }
     return loads;
   }
@@ -168,6 +175,7 @@ class Accounts {
   const Graph& graph_;
   const Wiring& wiring_;
   Split& split_;
+  const GraphRoundings& more_;
   int n_;
   std::vector<Formula> functions_;
   std::vector<std::vector<double>> roundings_;  // By unit and vertex.
@@ -206,7 +214,8 @@ std::vector<double> ErrorBounds(const Loads& loads, Split& split, const Toleranc
 
 absl::StatusOr<GraphProof::Outcome> GraphProof::Prove(const Task& task, Wiring wiring,
                                                       std::vector<PiecewiseLinear> units,
-                                                      const BuildOptions& options) {
+                                                      const BuildOptions& options,
+                                                      const GraphRoundings& more) {
   SN_ASSIGN_OR_RETURN(Graph graph,
                       MakeLayered(std::move(wiring), std::move(units), options.interrupt));
   const Box* domain = std::get_if<Box>(&task.domain);
@@ -221,7 +230,7 @@ absl::StatusOr<GraphProof::Outcome> GraphProof::Prove(const Task& task, Wiring w
     }
   }
   SN_RETURN_IF_ERROR(split.TakeAll(graph.wiring->split, options.interrupt));
-  Accounts accounts(graph, split);
+  Accounts accounts(graph, split, more);
   SN_RETURN_IF_ERROR(accounts.Prepare(options));
 
   const size_t count = graph.units.size();

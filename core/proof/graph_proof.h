@@ -19,6 +19,7 @@ class ProvenGraph {
 
  private:
   friend class GraphProof;
+  friend class IntegerProof;
   friend class Claim;
 
   ProvenGraph(const Task* task, Graph graph, std::vector<double> error_bounds)
@@ -27,6 +28,12 @@ class ProvenGraph {
   const Task* task_;  // That it meets. It is only compared.
   Graph graph_;
   std::vector<double> error_bounds_;
+};
+
+// Further roundings that a graph's bound must allow for. All are empty, or none is.
+struct GraphRoundings {
+  std::vector<std::vector<double>> arguments;  // By unit and axis.
+  std::vector<double> units, outputs;
 };
 
 // Proves a task's tolerance for a layered graph, with all rounding. It takes nothing on trust: it
@@ -43,12 +50,15 @@ class GraphProof {
     std::optional<ProvenGraph> proven;  // With each feed's error_share set.
     // How much of the tolerance the bound takes, and how much rounding alone does.
     double load = 0, rounding_load = 0;
+    // In place of those, from the IntegerProof of one grid: some points at which it failed.
+    std::vector<std::vector<double>> failures = {};
   };
 
   // The arguments may hold anything. Fails with InvalidArgument if they give no bound at all.
   static absl::StatusOr<Outcome> Prove(const Task& task, Wiring wiring,
                                        std::vector<PiecewiseLinear> units,
-                                       const BuildOptions& options);
+                                       const BuildOptions& options,
+                                       const GraphRoundings& more = {});
 };
 
 }  // namespace simplexnet

@@ -11,6 +11,7 @@
 #include "core/proof/counterexample.h"
 #include "core/proof/drift.h"
 #include "core/proof/graph_proof.h"
+#include "core/proof/integer_proof.h"
 #include "core/proof/simplex_distance.h"
 #include "core/proof/simplex_proof.h"
 #include "core/status_macros.h"
@@ -255,9 +256,9 @@ absl::StatusOr<StatedProof::Outcome> StatedProof::OfUnit(const Claim& claim, con
   return run.Prove(unit);
 }
 
-absl::StatusOr<StatedProof::Outcome> StatedProof::OfLayered(const Claim& claim, const Graph& graph,
-                                                            const StatedBounds& stated,
-                                                            const BuildOptions& options) {
+absl::StatusOr<StatedProof::Outcome> StatedProof::OfGraph(const Claim& claim, const Graph& graph,
+                                                          const StatedBounds& stated,
+                                                          const BuildOptions& options) {
   Task task = claim.task();
   if (graph.inputs() != task.formula.inputs() || graph.outputs() != task.formula.outputs() ||
       stated.errors.size() != task.tolerance.absolute.size()) {
@@ -266,7 +267,8 @@ absl::StatusOr<StatedProof::Outcome> StatedProof::OfLayered(const Claim& claim, 
   std::vector<PiecewiseLinear> maps;
   for (const Unit& unit : graph.units) maps.push_back(unit.evaluator->map());
   const absl::StatusOr<GraphProof::Outcome> proof =
-      GraphProof::Prove(claim.task(), *graph.wiring, std::move(maps), options);
+      graph.integer ? IntegerProof::Prove(claim.task(), *graph.integer, options)
+                    : GraphProof::Prove(claim.task(), *graph.wiring, std::move(maps), options);
   SN_RETURN_IF_ERROR(options.Interrupted());
   if (proof.ok() && proof->proven &&
       std::ranges::equal(proof->proven->error_bounds(), stated.errors, std::less_equal())) {
@@ -275,12 +277,22 @@ absl::StatusOr<StatedProof::Outcome> StatedProof::OfLayered(const Claim& claim, 
     return Outcome{std::move(network), proof->proven->error_bounds()};
   }
 
-  Objection objection = FindCounterexample(task, graph, options.interrupt);
+  using Points = std::vector<std::vector<double>>;
+  Objection objection =
+      FindCounterexample(task, graph, proof.ok() ? proof->failures : Points(), options.interrupt);
   task.tolerance = {stated.errors};
-  if (!objection.refuted) objection = FindCounterexample(task, graph, options.interrupt);
+  if (!objection.refuted) {
+    Points failures;
+    if (graph.integer && !graph.integer->split) {
+      failures = IntegerProof::Prove(task, *graph.integer, options)
+                     .value_or(GraphProof::Outcome())
+                     .failures;
+    }
+    objection = FindCounterexample(task, graph, failures, options.interrupt);
+  }
   SN_RETURN_IF_ERROR(options.Interrupted());
   if (!objection.refuted) {
-    objection.reason = proof.ok() ? "the units' errors add up to more than is stated"
+    objection.reason = proof.ok() ? "the errors that can be proven add up to more than is stated"
                                   : std::string(proof.status().message());
   }
   return Outcome{.objection = std::move(objection)};

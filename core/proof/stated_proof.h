@@ -39,9 +39,10 @@ class StatedProof {
   static absl::StatusOr<Outcome> OfUnit(const Claim& claim, const Unit& unit,
                                         const StatedBounds& stated, const BuildOptions& options);
 
-  // For a layered graph from MakeLayered, both in exact arithmetic and as Evaluate runs it.
-  static absl::StatusOr<Outcome> OfLayered(const Claim& claim, const Graph& graph,
-                                           const StatedBounds& stated, const BuildOptions& options);
+  // For a layered graph from MakeLayered or an integer one, both in exact arithmetic and as
+  // Evaluate runs it.
+  static absl::StatusOr<Outcome> OfGraph(const Claim& claim, const Graph& graph,
+                                         const StatedBounds& stated, const BuildOptions& options);
 
   // No proof at all: a file's own word, for a caller who has chosen to take it.
   static Certificate OnTrust(Basis basis, std::string assumption, const StatedBounds& stated);

@@ -67,7 +67,7 @@ class Loader {
     if (problem().formula != file_.Text("formula")) return Damage("it states two formulas");
     SN_RETURN_IF_ERROR(file_.ReadTables(problem().tables));
     SN_RETURN_IF_ERROR(ReadBasis());
-    SN_RETURN_IF_ERROR(file_.layered() ? ReadLayered() : ReadUnit());
+    SN_RETURN_IF_ERROR(file_.layered() || file_.integer() ? ReadGraph() : ReadUnit());
     network_.certificate = StatedProof::OnTrust(basis_, file_.Text("bound_assumption"), stated_);
     SN_ASSIGN_OR_RETURN(Network network, Reread(network_));
 
@@ -110,15 +110,15 @@ class Loader {
     while (problem().builder_version > 1 && NetworkId(problem()) != file_.Text("id")) {
       --problem().builder_version;
     }
-    if (file_.layered() != (problem().method == Method::kLayered)) {
+    if (!file_.IsOf(problem())) {
       return Damage("its tensors are not those of its method");
     }
     return absl::OkStatus();
   }
 
-  absl::Status ReadLayered() {
+  absl::Status ReadGraph() {
     SN_RETURN_IF_ERROR(CanonicalizeRequest());
-    absl::StatusOr<Graph> graph = file_.ReadLayered(std::get<Box>(problem().domain));
+    absl::StatusOr<Graph> graph = file_.ReadGraph(problem());
     if (!graph.ok()) return Damage(std::string(graph.status().message()));
     static_cast<Graph&>(network_) = *std::move(graph);
     return absl::OkStatus();

@@ -25,8 +25,8 @@ namespace {
 
 // Keys that follow from the request, and that a user of the file relies on.
 constexpr const char* kDerivedKeys[] = {
-    "variables",           "absolute_tolerance", "relative_tolerance",   "side", "input_map",
-    "input_map_variables", "output_map",         "output_map_variables", "where"};
+    "variables",           "absolute_tolerance", "relative_tolerance",   "side",  "input_map",
+    "input_map_variables", "output_map",         "output_map_variables", "where", "scale"};
 
 // A rounding bound takes the network's slope from the evaluator that the build had, and its gaps
 // from a mesh that the file may omit, so it is not reproduced to the digit.
@@ -45,8 +45,8 @@ class Verifier {
 
   absl::StatusOr<Verification> Run() && {
     SN_RETURN_IF_ERROR(ReadRequest());
-    if (file_.layered()) {
-      SN_ASSIGN_OR_RETURN(result_.objection, CheckLayered());
+    if (file_.layered() || file_.integer()) {
+      SN_ASSIGN_OR_RETURN(result_.objection, CheckGraph());
       return std::move(result_);
     }
     PiecewiseLinear map;
@@ -91,7 +91,7 @@ class Verifier {
     auto* domain = std::get_if<Triangulation>(&problem().domain);
     result_.on_own_mesh &= domain != nullptr;
     if (result_.on_own_mesh) domain->complex = map.mesh;
-    if (problem().method == Method::kSimplicial && !result_.objection && !file_.layered()) {
+    if (problem().method == Method::kSimplicial && !result_.objection && !map.values.empty()) {
       target_objection_ = file_.ReadTarget(map, vertex_map_.target);
     }
     auto* target = problem().target ? std::get_if<Triangulation>(&*problem().target) : nullptr;
@@ -108,7 +108,7 @@ class Verifier {
     if (problem().has_budget()) {
       SN_ASSIGN_OR_RETURN(problem().tolerance.absolute, file_.Bounds("absolute_tolerance"));
     }
-    if (file_.layered() != (problem().method == Method::kLayered)) {
+    if (!file_.IsOf(problem())) {
       return Invalid("the file's tensors are not those of its method");
     }
     return ClaimOfBuilt(problem(), file_.Text("input_map"), options_);
@@ -155,14 +155,14 @@ class Verifier {
     return CheckFile(claim, stated, std::move(proof));
   }
 
-  absl::StatusOr<std::optional<Objection>> CheckLayered() {
+  absl::StatusOr<std::optional<Objection>> CheckGraph() {
     SN_ASSIGN_OR_RETURN(const Claim claim, MakeClaim({}));
-    const absl::StatusOr<Graph> graph = file_.ReadLayered(std::get<Box>(problem().domain));
+    const absl::StatusOr<Graph> graph = file_.ReadGraph(problem());
     if (!graph.ok()) return Objection{.reason = std::string(graph.status().message())};
     result_.simplex_count = graph->simplex_count();
     SN_ASSIGN_OR_RETURN(const StatedBounds stated, ReadBounds(claim));
     SN_ASSIGN_OR_RETURN(StatedProof::Outcome proof,
-                        StatedProof::OfLayered(claim, *graph, stated, options_));
+                        StatedProof::OfGraph(claim, *graph, stated, options_));
     if (!proof.network) return proof.objection;
     return CheckFile(claim, stated, std::move(proof));
   }
@@ -235,8 +235,8 @@ class Verifier {
     }
     if (has_room) return std::nullopt;
     SN_ASSIGN_OR_RETURN(StatedProof::Outcome proof,
-                        network.wiring
-                            ? StatedProof::OfLayered(claim, network, stated, options_)
+                        network.wiring || network.integer
+                            ? StatedProof::OfGraph(claim, network, stated, options_)
                             : StatedProof::OfExactMap(claim, network.map(), {}, stated, options_));
     if (proof.network) return std::nullopt;
     return Objection{

@@ -69,7 +69,9 @@ absl::StatusOr<WeightsFile> WeightsFile::Read(std::string_view bytes) {
     return absl::UnimplementedError(
         absl::StrCat("the file's format_version is ", version, ", which needs a later release"));
   }
-  SN_RETURN_IF_ERROR(weights.layered() ? weights.FindUnits() : weights.CheckUnit());
+  SN_RETURN_IF_ERROR(weights.integer()   ? weights.FindIntegers()
+                     : weights.layered() ? weights.FindUnits()
+                                         : weights.CheckUnit());
   return weights;
 }
 
@@ -108,6 +110,34 @@ absl::Status WeightsFile::FindUnits() {
     }
     units_.push_back(std::move(unit));
   }
+}
+
+absl::Status WeightsFile::FindIntegers() {
+  absl::Status status;
+  integers_.Fields([&]<typename Field>(const char* name, Field& field) {
+    if constexpr (std::is_same_v<Field, std::string>) {
+      field = Text(name);
+    } else if (file_.tensors.contains(name)) {
+      using Entry = typename Field::value_type;
+      const char* type = std::is_same_v<Entry, double> ? "F64" : "I64";
+      const Tensor& given = tensor(name);
+      if (given.type != type) status = Invalid("the tensor ", name, " is not ", type);
+      for (size_t i = 0; i < given.size(); ++i) field.push_back(given.at<Entry>(i));
+      ++integer_tensors_;
+    }
+  });
+  return status;
+}
+
+bool WeightsFile::IsOf(const Problem& problem) const {
+  return integer() == (problem.scale != 0) &&
+         layered() == (problem.method == Method::kLayered && !integer());
+}
+
+absl::StatusOr<Graph> WeightsFile::ReadGraph(const Problem& problem) const {
+  const Box& box = std::get<Box>(problem.domain);
+  return integer() ? integers_.Restore(box, problem.scale, problem.method == Method::kLayered)
+                   : ReadLayered(box);
 }
 
 absl::StatusOr<std::vector<Affine>> WeightsFile::ReadAffine(const std::string& prefix,
@@ -193,6 +223,7 @@ absl::StatusOr<double> WeightsFile::RoundingOf(const std::string& map, const Spa
 absl::Status WeightsFile::ReadTables(std::vector<Table>& tables) const {
   size_t known = std::size(kLayers) + std::size(kMesh);
   if (layered()) known = (known + kFeedTensors) * units_.size() + kOutputTensors;
+  if (integer()) known = integer_tensors_;
   for (Table& table : tables) {
     std::vector<std::vector<double>> arrays;
     for (const std::string& name : TensorNames(table)) {
@@ -294,6 +325,7 @@ std::optional<Objection> WeightsFile::MatchImages(const PiecewiseLinear& map,
 
 std::optional<Objection> WeightsFile::CompareLayers(const WeightsFile& expected,
                                                     const Graph& graph) const {
+  if (integer()) return std::nullopt;  // Its arrays are all that there is.
   if (!layered()) return CompareUnit(expected, graph.map().mesh);
   for (size_t i = 0; i < units_.size(); ++i) {
     const WeightsFile &ours = units_[i], &theirs = expected.units_[i];

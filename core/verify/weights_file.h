@@ -10,7 +10,9 @@
 #include "core/formula/table.h"
 #include "core/mesh/region.h"
 #include "core/network/graph.h"
+#include "core/network/stored_integer.h"
 #include "core/network/vertex_map.h"
+#include "core/problem/problem.h"
 #include "core/proof/objection.h"
 #include "core/verify/safetensors_reader.h"
 
@@ -38,8 +40,12 @@ class WeightsFile {
   std::optional<Objection> ReadMap(PiecewiseLinear& map) const;
 
   bool layered() const { return file_.tensors.contains("output.weight"); }
-  // The graph of a layered file, on the request's box. It fails unless that is well formed.
-  absl::StatusOr<Graph> ReadLayered(const Box& domain) const;
+  bool integer() const { return file_.tensors.contains("integer.sums"); }
+  // The graph of a file of either kind, for its canonical request. It fails unless that is well
+  // formed.
+  absl::StatusOr<Graph> ReadGraph(const Problem& problem) const;
+  // Whether the tensors are of the kind that the request builds.
+  bool IsOf(const Problem& problem) const;
 
   // Takes the complex L of a simplicial map from the third layer.
   std::optional<Objection> ReadTarget(const PiecewiseLinear& map, Complex& target) const;
@@ -60,6 +66,8 @@ class WeightsFile {
   const Tensor& tensor(const std::string& name) const { return file_.tensors.at(name); }
   absl::Status CheckUnit() const;
   absl::Status FindUnits();
+  absl::Status FindIntegers();
+  absl::StatusOr<Graph> ReadLayered(const Box& domain) const;
   absl::StatusOr<std::vector<Affine>> ReadAffine(const std::string& prefix, size_t values) const;
   std::optional<Objection> CompareUnit(const WeightsFile& expected, const Complex& mesh) const;
   // A point at which an entry of a layer counts most.
@@ -67,6 +75,8 @@ class WeightsFile {
 
   Safetensors file_;
   std::vector<WeightsFile> units_;  // Of a layered file: the tensors under each units.N.
+  StoredInteger integers_;
+  size_t integer_tensors_ = 0;
 };
 
 }  // namespace simplexnet

@@ -91,6 +91,12 @@ HARD_TO_BUILD = {
     "layered": lambda: problem(
         sines([f"x{k}" for k in range(40)], 1000), 1e-6, box=box([f"x{k}" for k in range(40)])
     ),
+    "integer table": lambda: problem(
+        sines("xy").replace("sin(", "sin(1e-12*"),
+        1e-5,
+        box={"axes": [{"name": name, "upper": 1e6} for name in "xy"]},
+        scale=1e6,
+    ),
     "refinement": slow_request,
     "compact search": lambda: request(tolerance=1e-4, method=model.METHOD_COMPACT),
     "compact curve": lambda: problem(sines("x"), 1e-8, box=box("x"), method=model.METHOD_COMPACT),

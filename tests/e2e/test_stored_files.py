@@ -26,8 +26,9 @@ def test_networks_evaluate_and_export(stored):
     networks = stored.json("list")["networks"]
     assert len(networks) == len(list((stored.folder / "cache/networks").iterdir())) >= 5
     for network in networks:
-        values = stored.evaluate(network["id"], np.column_stack([X, Y]))[:, 0]
-        assert np.abs(values - X * Y).max() <= network["error_bound"]
+        x, y = np.round([99 * X, 99 * Y]) if network["request"].get("scale") else (X, Y)
+        values = stored.evaluate(network["id"], np.column_stack([x, y]))[:, 0]
+        assert np.abs(values - x * y).max() <= network["error_bound"]
         with safe_open(stored.download(network["id"], "net.safetensors"), "np") as file:
             assert file.metadata()["id"] == network["id"]
 

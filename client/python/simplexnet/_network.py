@@ -295,6 +295,8 @@ class Network:
         """The vertices, the simplices and the values at the vertices. With one input, they ascend."""
         if self.layered:
             raise PreconditionError("a layered network has a mesh for each unit: see weights()")
+        if self.info.request.scale:
+            raise PreconditionError("a network with a scale has integer tables, and no mesh: see weights()")
         mesh = NetworkMesh(*self.weights([f"mesh.{name}" for name in NetworkMesh._fields]).values())
         if self.info.input_count > 1:
             return mesh

@@ -15,6 +15,7 @@ from simplexnet.v1 import network_pb2
 Array = NDArray[np.float64]
 
 _MOST_BARS = 24  # More labels do not fit on a page.
+_PLACES = 512  # Along an axis: about one for each pixel.
 
 
 def plot(
@@ -31,6 +32,8 @@ def plot(
         raise ValueError(f"plot draws networks of 1 or 2 inputs, and this one has {n}")
     if not 0 <= output < m:
         raise ValueError(f"output is {output}, but the network's outputs are numbered 0 to {m - 1}")
+    if info.request.scale:
+        return _plot_integers(info, lambda points: evaluate(points).reshape(-1, m)[:, output], ax)
     vertices, simplices, values = get_mesh()
     request, labels = info.request, list(info.variables)
     if request.mesh.HasField("homeomorphism"):
@@ -60,6 +63,22 @@ def plot(
         if request.HasField("ball"):
             ax.set_aspect("equal")
     _set_title(ax, request.formula, f"{len(simplices):,} simplices")
+    return ax
+
+
+def _plot_integers(info: network_pb2.Network, evaluate: Callable[[Array], Array], ax: Axes | None) -> Axes:
+    """The values on a grid of integer points."""
+    axes = info.request.box.axes
+    places = [np.unique(np.linspace(axis.lower, axis.upper, _PLACES).round()) for axis in axes]
+    grid = np.meshgrid(*places)
+    values = evaluate(np.column_stack([column.ravel() for column in grid])).reshape(grid[0].shape)
+    ax = ax or pyplot.subplots(layout="constrained")[1]
+    if len(axes) == 1:
+        ax.plot(places[0], values)
+    else:
+        ax.figure.colorbar(ax.pcolormesh(*grid, values, cmap="coolwarm"), ax=ax)
+    ax.set(**dict(zip(("xlabel", "ylabel"), info.variables, strict=False)))
+    _set_title(ax, info.request.formula, f"{info.simplex_count:,} simplices")
     return ax
 
 

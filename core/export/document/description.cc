@@ -100,6 +100,7 @@ Description Describe(const Network& network, const ForwardBounds& bounds,
     out.emplace_back("variables", absl::StrJoin(problem.variables, ","));
   }
   if (network.wiring) out.emplace_back("unit_count", absl::StrCat(network.units.size()));
+  if (network.integer) out.emplace_back("scale", FormatNumber(problem.scale));
   out.emplace_back("bound_basis", BasisName(certificate.basis));
   if (!certificate.assumption.empty()) out.emplace_back("bound_assumption", certificate.assumption);
   AddBounds("error_bound", certificate.error_bounds, out);

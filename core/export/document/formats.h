@@ -13,6 +13,12 @@ namespace simplexnet::exports {
 // the format's name in the message.
 absl::Status CheckTextSize(const Network& network, const char* file);
 
+// Of a file that holds an integer network, which has no rounding of its own.
+inline ForwardBounds BoundsOfIntegers(const Network& network) {
+  const std::vector<double>& bounds = network.certificate.error_bounds;
+  return {std::vector<double>(bounds.size()), bounds, std::vector<double>(bounds.size())};
+}
+
 // What these return is of no use once `interrupt` has given an error.
 absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Interrupt& interrupt);
 absl::StatusOr<Document> OnnxDocument(const Network& network, const Interrupt& interrupt);
@@ -20,6 +26,7 @@ absl::StatusOr<Document> OnnxReluDocument(const Network& network, Arithmetic ari
                                           const Interrupt& interrupt);
 absl::StatusOr<Document> CDocument(const Network& network, const std::string& prefix,
                                    Arithmetic arithmetic, const Interrupt& interrupt);
+absl::StatusOr<Document> CIntegerDocument(const Network& network, const std::string& prefix);
 absl::StatusOr<Document> LpDocument(const Network& network, const std::string& prefix,
                                     const Interrupt& interrupt);
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "core/export/document/formats.h"
 #include "core/export/document/units.h"
 #include "core/export/safetensors/second_layer.h"
+#include "core/network/stored_integer.h"
 #include "core/problem/tables.h"
 #include "core/proof/exports/forward_bound.h"
 #include "core/proof/exports/maps.h"
@@ -184,16 +186,40 @@ absl::StatusOr<ForwardBounds> AddLayered(const Network& network, std::vector<Ten
   return BoundWiredError(measured, file, interrupt);
 }
 
+ForwardBounds AddIntegers(const Network& network, std::vector<Tensor>& tensors,
+                          Description& notes) {
+  const auto stored = std::make_shared<StoredInteger>(StoredInteger::Of(*network.integer));
+  stored->Fields([&]<typename Field>(const char* name, const Field& field) {
+    using Entry = typename Field::value_type;
+    if constexpr (std::is_same_v<Field, std::string>) {
+      notes.emplace_back(name, field);
+    } else if (!field.empty()) {
+      tensors.push_back({name,
+                         std::is_same_v<Entry, double> ? "F64" : "I64",
+                         {std::ssize(field)},
+                         BinaryRows<Entry>(std::ssize(field), 1,
+                                           [stored, data = field.data()](int64_t i, Entry* to) {
+                                             *to = data[i];
+                                           })});
+    }
+  });
+  return BoundsOfIntegers(network);
+}
+
 }  // namespace
 
 absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Interrupt& interrupt) {
   std::vector<Tensor> tensors;
   Description notes;
   SN_ASSIGN_OR_RETURN(const ForwardBounds bounds,
-                      network.wiring ? AddLayered(network, tensors, notes, interrupt)
-                                     : AddUnit(network, "", tensors, interrupt));
+                      network.integer  ? AddIntegers(network, tensors, notes)
+                      : network.wiring ? AddLayered(network, tensors, notes, interrupt)
+                                       : AddUnit(network, "", tensors, interrupt));
   AddTables(network.problem.tables, tensors);
-  Description description = Describe(network, bounds, network.wiring ? kOutsideLayered : kOutside);
+  Description description = Describe(network, bounds,
+                                     network.integer  ? "has no value"
+                                     : network.wiring ? kOutsideLayered
+                                                      : kOutside);
   description.insert(description.end(), notes.begin(), notes.end());
   Document document{{Literal(Header(description, tensors))}, bounds};
   for (Tensor& tensor : tensors) document.sections.push_back(std::move(tensor.data));

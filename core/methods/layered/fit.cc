@@ -126,7 +126,7 @@ absl::StatusOr<Fit> FitUnits(const Layout& layout, std::vector<double> shares,
   for (int i = count - 1; i >= 0; --i) {
     const Box& box = wiring.feeds[i].box;
     const int value = wiring.domain.dimension() + i;
-    const auto fit_unit = [&] {
+    const auto fit_unit = [&]() -> absl::StatusOr<UnitFit> {
       Band band(influences, value, layout.ranges[value], fit.shares[i]);
       const auto radius = [&](Interval values) { return band.Radius(values); };
       if (box.dimension() > 1) fit.tolerances[i] = radius(ranges[value]);
@@ -139,6 +139,13 @@ absl::StatusOr<Fit> FitUnits(const Layout& layout, std::vector<double> shares,
                          fit_options.accuracy,
                          left},
                         options);
+      if (unit.ok() && fit_options.finish != nullptr) {
+        const auto same = [&](Interval values) {
+          return box.dimension() > 1 ? fit.tolerances[i] : radius(values);
+        };
+        SN_ASSIGN_OR_RETURN(
+            unit->map, fit_options.finish->Refit({i, layout.functions[i], box, same, unit->map}));
+      }
       fit.reaches[i] = band.reaches();
       return unit;
     };

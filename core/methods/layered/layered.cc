@@ -40,7 +40,7 @@ absl::Status RefuseSize(const Design& design, double total) {
 }
 
 absl::StatusOr<GraphProof::Outcome> Prove(const Task& task, const Layout& layout, const Fit& fit,
-                                          const BuildOptions& options) {
+                                          Finish* finish, const BuildOptions& options) {
   Split split = layout.split;
   std::vector<PiecewiseLinear> maps;
   for (size_t i = 0; i < fit.units.size(); ++i) {
@@ -52,10 +52,11 @@ absl::StatusOr<GraphProof::Outcome> Prove(const Task& task, const Layout& layout
   }
   Wiring wiring = layout.wiring;
   wiring.split = split.text();
+  if (finish != nullptr) return finish->Prove(split, std::move(wiring), std::move(maps));
   return GraphProof::Prove(task, std::move(wiring), std::move(maps), options);
 }
 
-absl::StatusOr<ProvenGraph> Build(const Task& task, const BuildOptions& options) {
+absl::StatusOr<ProvenGraph> Build(const Task& task, Finish* finish, const BuildOptions& options) {
   options.Report({"planning"});
   const double most = MostLayeredSimplices(options.limits);
   SN_ASSIGN_OR_RETURN(Design design, ChooseDesign(task, options));
@@ -66,18 +67,19 @@ absl::StatusOr<ProvenGraph> Build(const Task& task, const BuildOptions& options)
   const double accuracy =
       std::clamp(kAccuracyPerSimplex * expected, kFinestAccuracy, kCoarsestAccuracy);
   const double aim = kAim / (1 + design.layout.split.goals()[0].yardstick.relative);
-  std::vector<double> shares = Scaled(design.shares, aim);
+  std::vector<double> shares =
+      Scaled(design.shares, aim * (finish != nullptr ? 1 - finish->reserve() : 1));
   std::vector<double> fixed(shares.size());  // The shares that could not be smaller.
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
     options.Report({"fitting", 0.2, std::llround(expected)});
-    SN_ASSIGN_OR_RETURN(design.fit,
-                        FitUnits(design.layout, shares, {accuracy, most, &design.fit}, options));
+    SN_ASSIGN_OR_RETURN(design.fit, FitUnits(design.layout, shares,
+                                             {accuracy, most, &design.fit, finish}, options));
     const int64_t simplices = design.fit.simplex_count();
     if (static_cast<double>(simplices) > most)
       return RefuseSize(design, static_cast<double>(simplices));
     options.Report({"proving", 0.7, simplices});
     SN_ASSIGN_OR_RETURN(GraphProof::Outcome outcome,
-                        Prove(task, design.layout, design.fit, options));
+                        Prove(task, design.layout, design.fit, finish, options));
     if (outcome.proven) return *std::move(outcome.proven);
     if (!(outcome.rounding_load < kAim)) {
       return Invalid("the tolerance is below what float64 can hold through the layered network",
@@ -112,8 +114,9 @@ absl::Status RootCause(const Task& task, const absl::Status& symptom, const Buil
 }  // namespace
 }  // namespace layered
 
-absl::StatusOr<ProvenGraph> BuildLayered(const Task& task, const BuildOptions& options) {
-  absl::StatusOr<ProvenGraph> result = layered::Build(task, options);
+absl::StatusOr<ProvenGraph> BuildLayered(const Task& task, const BuildOptions& options,
+                                         layered::Finish* finish) {
+  absl::StatusOr<ProvenGraph> result = layered::Build(task, finish, options);
   return result.ok() ? std::move(result) : layered::RootCause(task, result.status(), options);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "absl/status/statusor.h"
+#include "core/methods/layered/fit.h"
 #include "core/options.h"
 #include "core/proof/graph_proof.h"
 #include "core/proof/task.h"
@@ -9,7 +10,8 @@ namespace simplexnet {
 
 // Splits the formula into units of 1 to 3 inputs, and shares the tolerance out among them. The
 // task's domain is a box.
-absl::StatusOr<ProvenGraph> BuildLayered(const Task& task, const BuildOptions& options);
+absl::StatusOr<ProvenGraph> BuildLayered(const Task& task, const BuildOptions& options,
+                                         layered::Finish* finish = nullptr);
 
 // About what BuildLayered will give.
 struct LayeredSize {
