@@ -199,6 +199,7 @@ absl::StatusOr<std::vector<IntegerRange>> CheckIntegerGraph(const IntegerGraph& 
     return Invalid("the integer network's domain, scale and outputs do not fit together");
   }
   std::vector<IntegerRange> values;
+  values.reserve(graph.domain.dimension() + graph.units.size());
   for (int a = 0; a < graph.domain.dimension(); ++a) {
     values.push_back({std::llround(graph.domain.lower[a]), std::llround(graph.domain.upper[a])});
   }

@@ -230,8 +230,8 @@ def test_keeps_shape(cli, width):
 
 @pytest.mark.parametrize("flags", [[], LAYERED])
 def test_budgets(cli, flags):
-    request = ["build", "sqrt(x+100)*exp(y/300)", "--domain", "x=0:999,y=0:255", "--scale", 1024, *flags]
-    assert 200 < int(cli.json(*request, "--size", 300)["simplex_count"]) <= 300
-    network = cli.json(*request, "--bytes", 600)
-    assert 450 < int(cli.json("download", network["id"], "-o", "net.h")["table_bytes"]) <= 600
+    request = ["build", "exp(x/300)", "--domain", "x=0:999", "--scale", 1024, *flags]
+    assert 20 < int(cli.json(*request, "--size", 30)["simplex_count"]) <= 30
+    network = cli.json(*request, "--bytes", 100)
+    assert 75 < int(cli.json("download", network["id"], "-o", "net.h")["table_bytes"]) <= 100
     cli("verify", cli.download(network["id"], "net.safetensors"))

@@ -317,7 +317,7 @@ class Fitter {
       for (const auto& [vertex, weight] : CornersOf(row)) {
         aims[vertex] = std::clamp(aims[vertex] + step * static_cast<double>(weight), 0.0,
                                   static_cast<double>(tops_[k]));
-        table.entries[vertex] = static_cast<int64_t>(aims[vertex] + 0.5);
+        table.entries[vertex] = std::llround(aims[vertex]);
       }
     }
     result_.work += static_cast<double>(rows.size());

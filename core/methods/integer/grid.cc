@@ -63,9 +63,8 @@ class GridBuilder {
       SN_ASSIGN_OR_RETURN(IntegerProof::Outcome outcome,
                           IntegerProof::Prove(request_.task, std::move(graph), options_));
       if (outcome.proven) proven = std::move(outcome.proven);
-      std::vector<Point> points;
-      for (const Point& x : outcome.failures) points.push_back(Arguments(x));
-      return points;
+      for (Point& x : outcome.failures) x = Arguments(x);
+      return std::move(outcome.failures);
     };
     SN_ASSIGN_OR_RETURN(
         const Found found,

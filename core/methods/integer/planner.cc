@@ -175,11 +175,12 @@ absl::Status Planner::Survey() {
     for (int i = 0; i < count; ++i) {
       // A chord says little of a function that swings about it, so shorter ones are tried too.
       double density = 0;
-      for (double length = step, load = HUGE_VAL; load > kTrustedLoad && length >= 2;
-           length /= std::sqrt(load)) {
+      double length = step, load = HUGE_VAL;
+      while (load > kTrustedLoad && length >= 2) {
         const double from = i * step + (step - length) / 2;
         load = LoadOfCell(a, from, from + length);
         density = std::max(density, std::sqrt(load) / length);
+        length /= std::sqrt(load);
       }
       cells += step * std::min(1.0, density);
     }
