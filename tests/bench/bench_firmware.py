@@ -82,9 +82,13 @@ def rows(header: Path) -> Iterator[list[Any]]:
         domain = {axis["name"]: (axis["lower"], axis["upper"]) for axis in case.axes}
         row = [case.name, given.get("ceiling")]
         for method in ("compact", "adaptive", "layered"):
-            net = simplexnet.build(
-                case.formula, domain=domain, tolerance=case.tolerance, scale=given["scale"], method=method
-            )
+            try:
+                net = simplexnet.build(
+                    case.formula, domain=domain, tolerance=case.tolerance, scale=given["scale"], method=method
+                )
+            except simplexnet.InvalidRequestError:
+                row.append("refused")
+                continue
             net.save(header)
             row.append("{:,} / {}".format(*measure(header, case)))
         if uniform := uniform_shifts(case, given["scale"]):
