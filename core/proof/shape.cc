@@ -80,8 +80,9 @@ Formula OutputOf(const Formula& formula, int output) {
 // Finds the stretches of one output, from left to right.
 class Directions {
  public:
-  Directions(const Task& task, int output)
+  Directions(const Task& task, int output, bool on_integers)
       : task_(task),
+        on_integers_(on_integers),
         formula_(OutputOf(task.formula, output)),
         encloser_(formula_),
         tolerance_(task.tolerance.absolute[output % task.tolerance.absolute.size()]),
@@ -103,10 +104,15 @@ class Directions {
       if (slope && (slope->lo >= 0 || slope->hi <= 0)) {
         Close(cell.lo);
         Add(cell.hi, int{slope->hi > 0} - int{slope->lo < 0});
+      } else if (on_integers_ && cell.hi - cell.lo <= 1) {
+        Close(cell.lo);
+        const Interval before = ValueAt(cell.lo), after = ValueAt(cell.hi);
+        Add(cell.hi, int{after.lo > before.hi} - int{after.hi < before.lo});
       } else if (IsBeyondTelling(cell, slope)) {
         if (open_cells_++ == 0) open_from_ = cell.lo;
       } else {
-        waiting.insert(waiting.end(), {{cell.mid(), cell.hi}, {cell.lo, cell.mid()}});
+        const double middle = on_integers_ ? std::floor(cell.mid()) : cell.mid();
+        waiting.insert(waiting.end(), {{middle, cell.hi}, {cell.lo, middle}});
       }
     }
     Close(domain_.hi);
@@ -115,6 +121,12 @@ class Directions {
   }
 
  private:
+  Interval ValueAt(double x) {
+    const Interval point = Interval::Point(x);
+    Interval value;
+    return encloser_.Values({&point, 1}, {&value, 1}).defined() ? value : Interval::Whole();
+  }
+
   // Empty unless the output is smooth on the cell. It is then analytic, so it is constant on a part
   // only if it is on the whole.
   std::optional<Interval> SlopeOn(Interval cell) {
@@ -156,7 +168,7 @@ class Directions {
   void Close(double x) {
     if (std::exchange(open_cells_, 0) == 0) return;
     const Interval open = {open_from_, x};
-    if (open.width() > Shape::kResolution * domain_.width()) return Add(x, 0);
+    if (on_integers_ || open.width() > Shape::kResolution * domain_.width()) return Add(x, 0);
     if (!stretches_.empty()) stretches_.back().end = open.mid();
   }
 
@@ -166,6 +178,7 @@ class Directions {
   }
 
   const Task& task_;
+  bool on_integers_;
   Formula formula_;
   Encloser encloser_;
   double tolerance_;
@@ -178,11 +191,12 @@ class Directions {
 }  // namespace
 
 absl::StatusOr<Shape> Shape::Prove(const Task& task, std::span<const double> points,
-                                   const BuildOptions& options) {
+                                   const BuildOptions& options, bool on_integers) {
   Shape shape;
   SN_ASSIGN_OR_RETURN(shape.ranges_, RangesAt(task, points, options));
   for (int j = 0; j < task.formula.outputs() && task.formula.inputs() == 1; ++j) {
-    SN_ASSIGN_OR_RETURN(shape.stretches_.emplace_back(), Directions(task, j).Find(options));
+    SN_ASSIGN_OR_RETURN(shape.stretches_.emplace_back(),
+                        Directions(task, j, on_integers).Find(options));
   }
   return shape;
 }

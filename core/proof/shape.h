@@ -24,9 +24,10 @@ class Shape {
   static constexpr double kResolution = 0x1p-24;
 
   // `points`, [count, n], are where the outputs may be least and greatest. Those outside the domain
-  // are ignored. With one input the domain must be a box.
+  // are ignored. With one input the domain must be a box. If only its integers count, stretches end
+  // at those, and hold for every step from one to the next.
   static absl::StatusOr<Shape> Prove(const Task& task, std::span<const double> points,
-                                     const BuildOptions& options);
+                                     const BuildOptions& options, bool on_integers = false);
 
   // Per output, an interval between two of its values. For one that is constant up to its
   // rounding, it is a single number within that rounding.

@@ -228,6 +228,21 @@ def test_keeps_shape(cli, width):
     assert (np.diff(y, axis=0) * np.diff(f, axis=0) >= 0).all()
 
 
+def test_a_saturating_function_stays_inside_q15(cli):
+    network = cli.build("tanh(x/100)", "x=-4000:4000", 1e-3, "--scale", 32768, "--keep-shape")
+    assert abs(cli.evaluate(network["id"], [[-4000], [4000]])).max() < 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "tolerance", "scale", "direction"),
+    [("x+if(x>100000,-5,0)", 10, 4, -1), ("if(x<100000.4,(x-100000)*50,20-(x-100000.4)*3)", 100, 16, 1)],
+)
+def test_a_single_step_keeps_its_direction(cli, formula, tolerance, scale, direction):
+    network = cli.build(formula, "x=0:200000", tolerance, "--scale", scale, "--keep-shape")
+    (before,), (after,) = cli.evaluate(network["id"], [[100000], [100001]])
+    assert direction * (after - before) >= 0
+
+
 @pytest.mark.parametrize("flags", [[], LAYERED])
 def test_budgets(cli, flags):
     request = ["build", "exp(x/300)", "--domain", "x=0:999", "--scale", 1024, *flags]

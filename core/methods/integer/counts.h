@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/enclosure/encloser.h"
 #include "core/enclosure/sampler.h"
 #include "core/methods/integer/integer.h"
 #include "core/network/integer.h"
@@ -20,8 +21,6 @@ class Counts {
   // Where each output may lie at these points. Fails if the scale leaves no room at one.
   absl::Status Bands(std::span<const double> points, std::span<Interval> bands);
 
-  std::span<const double> values() const { return values_; }  // Of the formula, at those points.
-
   // Of all the points so far.
   double narrowest() const { return narrowest_; }
   absl::StatusOr<IntegerRange> WholeRange(int output) const;  // The counts within its range.
@@ -34,6 +33,7 @@ class Counts {
 
   absl::Status Find(std::span<const double> points, std::span<Interval> bands);
   absl::Status Judge(std::span<const double> points, std::span<const Interval> bands) const;
+  void Reach(std::span<const double> point);
   std::string Advice() const;
   std::string Place(std::span<const double> point) const;
 
@@ -45,6 +45,8 @@ class Counts {
   Allowance allowance_;
   std::vector<double> values_;
   std::vector<Interval> ranges_;
+  Encloser encloser_;
+  std::vector<Interval> reached_;  // By output: proven to lie between two values of the function.
   double narrowest_ = HUGE_VAL;
 };
 

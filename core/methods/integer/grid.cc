@@ -55,7 +55,7 @@ class GridBuilder {
   absl::StatusOr<ProvenGraph> Build() {
     SN_RETURN_IF_ERROR(Orient());
     if (request_.keep_shape && n_ == 1) {
-      SN_RETURN_IF_ERROR(IsEnumerated(box_) ? ListStretches() : ProveStretches());
+      SN_RETURN_IF_ERROR(ProveStretches());
     }
     std::optional<ProvenGraph> proven;
     const auto check = [&](const IntegerUnit& unit) -> absl::StatusOr<std::vector<Point>> {
@@ -90,30 +90,12 @@ class GridBuilder {
     return x;
   }
 
-  // From each integer to the next.
-  absl::Status ListStretches() {
-    const size_t m = goal_.outputs;
-    goal_.stretches.resize(m);
-    std::vector<Interval> bands(2 * m);
-    for (int64_t step = 0; step < goal_.widths[0]; ++step) {
-      const auto u = static_cast<double>(step);
-      SN_RETURN_IF_ERROR(goal_.bands(std::array{u, u + 1}, bands));
-      for (size_t k = 0; k < m; ++k) {
-        const double before = counts_.values()[k], after = counts_.values()[m + k];
-        const int direction = int{after > before} - int{after < before};
-        std::vector<Shape::Stretch>& list = goal_.stretches[k];
-        if (!list.empty() && list.back().direction == direction) list.pop_back();
-        list.push_back({u + 1, direction});
-      }
-    }
-    return absl::OkStatus();
-  }
-
   absl::Status ProveStretches() {
-    SN_ASSIGN_OR_RETURN(const Shape shape, Shape::Prove(request_.task, box_.lower, options_));
+    SN_ASSIGN_OR_RETURN(const Shape shape,
+                        Shape::Prove(request_.task, box_.lower, options_, /*on_integers=*/true));
     goal_.stretches = shape.stretches();
     for (std::vector<Shape::Stretch>& list : goal_.stretches) {
-      for (Shape::Stretch& stretch : list) stretch.end = std::round(stretch.end) - box_.lower[0];
+      for (Shape::Stretch& stretch : list) stretch.end -= box_.lower[0];
     }
     return absl::OkStatus();
   }

@@ -204,7 +204,8 @@ TEST(SampleProof, NeverMakesAProofOfAnEstimateAndIgnoresOneBesideADeclaration) {
     ASSERT_EQ(proven.has_value(), lipschitz == 0);
     if (!proven) continue;
     EXPECT_FALSE(claim.Certify(*proven).ok());
-    EXPECT_EQ(SampleProof::Certify(function, *proven, "").certificate.basis, Basis::kEstimated);
+    EXPECT_EQ(SampleProof::Certify(function, claim.domain(), *proven, "").certificate.basis,
+              Basis::kEstimated);
   }
 }
 
