@@ -22,6 +22,10 @@ constexpr double kNoisyStep = 0x1p-14, kShortestStep = 0x1p-160;
 // A step is this share of the longest that the last one predicts, so that few are taken again. It
 // changes by no more than these factors, since a kink makes a poor prediction.
 constexpr double kCaution = 0.92, kMostGrowth = 2, kMostShrinking = 8;
+// Steps shrink without end on the way to a limit at 0/0, though one that holds the place is
+// enclosed tightly. So now and then one is tried that is this many times as long.
+constexpr double kLeap = 1024;
+constexpr int kStepsPerLeap = 64;
 // A radius must be this many roundings of the value.
 constexpr double kLeastRadius = 32 * kRoundoff;
 // In radii. It leaves the gates open.
@@ -45,8 +49,11 @@ class Tracer {
     double length = side.width();
     for (int64_t step = 0; from.x < side.hi; ++step) {
       if (step % 64 == 0) SN_RETURN_IF_ERROR(options.Interrupted());
-      const Knot to = At(std::clamp(AddDown(from.x, length), NextUp(from.x), side.hi));
+      const bool leaps = step % kStepsPerLeap == kStepsPerLeap - 1;
+      const double end = AddDown(from.x, leaps ? kLeap * length : length);
+      const Knot to = At(std::clamp(end, NextUp(from.x), side.hi));
       SN_ASSIGN_OR_RETURN(const double excess, Pass(from, to));
+      if (leaps && excess > 1) continue;
       // A chord strays by the square of its length.
       length = (to.x - from.x) *
                std::clamp(kCaution / std::sqrt(excess), 1 / kMostShrinking, kMostGrowth);
