@@ -17,7 +17,7 @@ absl::StatusOr<Pool::Place> Pool::Enter(Line line) {
   const std::chrono::duration<double> period(this_work::kSecondsBetweenPolls);
   while (!waiter.called.wait_for(lock, period, [&] { return waiter.admitted; })) {
     lock.unlock();
-    const absl::Status status = this_work::Interrupted();
+    absl::Status status = this_work::Interrupted();
     lock.lock();
     if (status.ok() || waiter.admitted) continue;
     waiters.erase(position);

@@ -102,6 +102,7 @@ absl::StatusOr<TableFile> ParseArray(std::string_view file, const TableFormat& f
   std::iota(rows.block.lines.begin(), rows.block.lines.end(), 0);
   if (header.structured) {
     std::vector<std::string> names;
+    names.reserve(header.fields.size());
     for (const NpyField& field : header.fields) names.push_back(field.name);
     return GridOfPoints(rows, 0, std::move(names));
   }

@@ -161,7 +161,8 @@ std::vector<int> CancelZeros(Algebra& algebra, NodeFacts& facts, std::vector<int
   int work = 0;
   for (const auto& [w, values] : FindZeros(algebra, facts, outputs)) {
     const std::vector<int> nodes = algebra.graph().Sources(outputs);
-    if ((work += static_cast<int>(nodes.size() * values.size())) > kMostWork) break;
+    work += static_cast<int>(nodes.size() * values.size());
+    if (work > kMostWork) break;
     facts.Learn(nodes);
     std::vector<Version> versions;
     for (const int c : values) {

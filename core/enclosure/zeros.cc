@@ -50,7 +50,9 @@ class Finder {
 
  private:
   void Try(int w, int c) {
-    if (w == c || (work_ += cost_) > kMostWork || graph_.IsConstant(w)) return;
+    if (w == c) return;
+    work_ += cost_;
+    if (work_ > kMostWork || graph_.IsConstant(w)) return;
     if (Intersect(facts_[w].range, facts_[c].range).empty()) return;
     const auto unknown = [](int) { return false; };
     Expansion expansion(m_, w, c, unknown);

@@ -23,7 +23,8 @@ Polynomial Constant(const mpq_class& value) {
 }
 
 void AddTerm(Polynomial& sum, const Monomial& monomial, const mpq_class& coefficient) {
-  if ((sum[monomial] += coefficient) == 0) sum.erase(monomial);
+  const mpq_class& total = sum[monomial] += coefficient;
+  if (total == 0) sum.erase(monomial);
 }
 
 Polynomial operator*(const Polynomial& p, const Polynomial& q) {
@@ -32,7 +33,8 @@ Polynomial operator*(const Polynomial& p, const Polynomial& q) {
     for (const auto& [right, b] : q) {
       Monomial monomial = left;
       for (const auto& [node, exponent] : right) {
-        if ((monomial[node] += exponent) == 0) monomial.erase(node);
+        const int total = monomial[node] += exponent;
+        if (total == 0) monomial.erase(node);
       }
       AddTerm(product, monomial, a * b);
     }
@@ -235,7 +237,7 @@ std::optional<mpq_class> Algebra::KnownValue(const Node& node) {
       return ExactRoot(*u, 2);
     case Op::kPow: {
       const std::optional<mpq_class> p = Rational(node.arguments[1]);
-      if (*u == 1 || (*u == 0 && p && *p > 0)) return u;
+      if (*u == 1 || (*u == 0 && p && *p > 0)) return *u;
       if (!p || p->get_num() != 1 || p->get_den() > kMostBits) return std::nullopt;
       return ExactRoot(*u, p->get_den().get_ui());
     }

@@ -91,6 +91,7 @@ int TapeBuilder::Copy(const Node& node, absl::FunctionRef<int(int)> place) {
 
 std::vector<int> TapeBuilder::Copy(const Tape& tape) {
   std::vector<int> place;
+  place.reserve(tape.nodes.size());
   for (const Node& node : tape.nodes) place.push_back(Copy(node, [&](int a) { return place[a]; }));
   return place;
 }

@@ -45,7 +45,7 @@ std::vector<Coordinates> Stencil(int n) {
         Coordinates& point = stencil.emplace_back(centre);
         constexpr double kAlong[] = {0, 0.25, 0.75, 1};
         point[a] = i % 2;
-        point[b] = a == b ? kAlong[i] : i / 2;
+        point[b] = a == b ? kAlong[i] : i >> 1;
       }
     }
   }

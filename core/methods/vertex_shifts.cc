@@ -200,9 +200,9 @@ absl::StatusOr<StarProof::Outcome> RefineAndShift(
     }
     SN_RETURN_IF_ERROR(refinement.Split(culprits));
   }
-  // NOLINTNEXTLINE(bugprone-use-after-move): the shifts come before anything is spent.
-  return std::move(proof).Finish(
-      [&](VertexId v, std::span<double> y) { Shift(proof, budget, v, y); }, options);
+  // The shifts come before anything of the proof is spent.
+  const auto shift = [&](VertexId v, std::span<double> y) { Shift(proof, budget, v, y); };
+  return std::move(proof).Finish(shift, options);
 }
 
 }  // namespace simplexnet

@@ -56,6 +56,7 @@ Series Bessel(const Series& x) {
       kKind == 'Y' || kKind == 'K' || (where.lo == where.hi && where.mignitude() > 2);
   const Series two_over_x = x.Constant(2) / (recur ? x.Head() : x.Constant(1));
   std::vector<Series> c;  // By order, the k-th derivative times 2^k.
+  c.reserve(kOrder + x.terms());
   for (int n = 0; n < kOrder + x.terms(); ++n) {
     c.push_back(n < 2 || !recur ? direct(n)
                                 : kUpper * (kLower * c[n - 2] - (n - 1) * c[n - 1] * two_over_x));

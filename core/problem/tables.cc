@@ -45,6 +45,7 @@ std::vector<const std::vector<double>*> ArraysOf(const Table& table) {
 std::vector<std::string> TensorNames(const Table& table) {
   const std::string start = "tables." + table.name();
   std::vector<std::string> names;
+  names.reserve(table.shape().size() + 1);
   for (size_t a = 0; a < table.shape().size(); ++a)
     names.push_back(absl::StrCat(start, ".axis.", a));
   names.push_back(start + ".values");

@@ -265,6 +265,7 @@ absl::StatusOr<StatedProof::Outcome> StatedProof::OfGraph(const Claim& claim, co
     return Invalid("the network's sizes or bounds do not fit its request");
   }
   std::vector<PiecewiseLinear> maps;
+  maps.reserve(graph.units.size());
   for (const Unit& unit : graph.units) maps.push_back(unit.evaluator->map());
   const absl::StatusOr<GraphProof::Outcome> proof =
       graph.integer ? IntegerProof::Prove(claim.task(), *graph.integer, options)

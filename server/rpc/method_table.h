@@ -20,9 +20,6 @@ class MethodTable : public grpc::Service {
  protected:
   using Context = grpc::ServerContext;
 
-  MethodTable(const char* service_name, Calls& calls)
-      : service_name_(service_name), calls_(calls) {}
-
   // `name` is a literal.
   template <typename Request, typename Response>
   void Add(const char* name, Right right,
@@ -47,6 +44,10 @@ class MethodTable : public grpc::Service {
   }
 
  private:
+  friend Self;
+  MethodTable(const char* service_name, Calls& calls)
+      : service_name_(service_name), calls_(calls) {}
+
   using Kind = grpc::internal::RpcMethod::RpcType;
 
   template <typename Handler, typename Method>

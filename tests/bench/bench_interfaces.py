@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -123,7 +122,6 @@ if __name__ == "__main__":
     for job in JOBS:
         with tempfile.TemporaryDirectory() as name:
             results.append(measure(job, Path(name)))
-        print(*results[-1], file=sys.stderr)
     builds, evaluations, files = zip(*results, strict=True)
     print_table("Builds, ms", ["Case", "Simplices", "In the core", "Python, by gRPC", "CLI"], builds)
     header = ["Case", "CLI, first point, ms", "Batch in the process, ns a point", "By gRPC"]

@@ -114,13 +114,13 @@ class TestOneServer:
         assert (alone.returncode, "--allow-anonymous" in alone.stderr) == (1, True)
 
     def test_the_main_job_outlives_the_containers(self, stack, tmp_path):
-        network = main_job(simplexnet.Client(ADDRESS), tmp_path)
+        network = main_job(simplexnet.Client(ADDRESS, in_process=False), tmp_path)
         stack("stop")
         (server,) = stack("ps", "--all", "--quiet", "server").split()
         assert inspect(server)["State"]["ExitCode"] == 0
         stack("down")
         stack.up()
-        check(simplexnet.Client(ADDRESS).get(network.id))
+        check(simplexnet.Client(ADDRESS, in_process=False).get(network.id))
 
     def test_a_silent_build_outlasts_the_usual_timeouts_of_proxies(self, stack):
         (server,) = stack.containers("server")
@@ -146,9 +146,9 @@ class TestReplicas:
             yield stack
 
     def test_the_main_job(self, stack, tmp_path):
-        network = main_job(simplexnet.Client(ADDRESS), tmp_path)
+        network = main_job(simplexnet.Client(ADDRESS, in_process=False), tmp_path)
         for replica in stack.containers("server"):
-            check(simplexnet.Client(address_of(replica)).get(network.id))
+            check(simplexnet.Client(address_of(replica), in_process=False).get(network.id))
 
     def test_the_calls_of_one_connection_reach_every_replica(self, stack):
         client = Client(ADDRESS)
@@ -161,7 +161,7 @@ class TestReplicas:
         numbers, built, over = itertools.count(1), {}, threading.Event()
 
         def work(worker):
-            client = simplexnet.Client(ADDRESS)
+            client = simplexnet.Client(ADDRESS, in_process=False)
             while not over.is_set():
                 number = next(numbers)
                 network = client.build(f"sin(x)*y + {number}", domain=BOX, tolerance=1e-4)
@@ -181,7 +181,7 @@ class TestReplicas:
                 over.set()
         for worker in workers:
             worker.result()
-        client = simplexnet.Client(ADDRESS)
+        client = simplexnet.Client(ADDRESS, in_process=False)
         for number, network_id in built.items():
             check(client.get(network_id), number)
         print(f"3 kills, {len(built)} networks built, evaluated and downloaded")

@@ -54,7 +54,7 @@ def evaluations(server):
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_rolling_restart_under_load_loses_no_call(cluster, tmp_path, count):
     replicas = [cluster.add() for _ in range(count)]
-    client = simplexnet.Client(cluster.address)
+    client = simplexnet.Client(cluster.address, in_process=False)
     net, done = client.build(**BUILD), threading.Event()
     points = np.random.default_rng(0).uniform([0, -1], [3, 1], (100, 2))
     values, size = net(points), net.save(tmp_path / "first.safetensors").size
@@ -108,7 +108,7 @@ def test_a_rolling_restart_under_load_loses_no_call(cluster, tmp_path, count):
 
 def test_a_new_replica_gets_traffic_and_an_old_connection_finishes_its_calls(cluster):
     first = cluster.add("--max-connection-seconds=0.3")
-    net = simplexnet.Client(cluster.address).build(**BUILD)
+    net = simplexnet.Client(cluster.address, in_process=False).build(**BUILD)
     download = Client(first, options=[("grpc.http2.bdp_probe", 0)]).start_download(net.id)
     size = next(download).size
     second = cluster.add()

@@ -188,7 +188,7 @@ def test_replicas_share_samples(replica):
 
         return client.build(function, name="a/../b", domain={"x": (0, 1)}, tolerance=1e-4)
 
-    one, other = (simplexnet.Client(replica().address) for _ in range(2))
+    one, other = (simplexnet.Client(replica().address, in_process=False) for _ in range(2))
     network, paid = build(one), sum(calls)
     assert (build(other).id, sum(calls)) == (network.id, paid + 16)
     assert [(entry.name, entry.sample_count) for entry in other.samples()] == [("a/../b", paid)]

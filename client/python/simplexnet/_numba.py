@@ -38,7 +38,8 @@ class NetworkType(types.Opaque, types.Callable):  # type: ignore[misc]
 
 
 def type_of(evaluator: Any) -> NetworkType:
-    return NetworkType(*evaluator.shape, evaluator.function_address)
+    inputs, outputs = evaluator.shape
+    return NetworkType(inputs, outputs, evaluator.function_address)
 
 
 extending.register_model(NetworkType)(extending.models.OpaqueModel)

@@ -74,8 +74,7 @@ TEST(GraphProof, HoldsAGraphToItsOwnTask) {
 
   const Claim claim =
       Claim::Make({TaskOf("x*y", box, {}).formula, {"x", "y"}, {{0.01}}}, box, {}, {}).value();
-  const Task copy = claim.task();
-  EXPECT_FALSE(claim.Certify(BuildLayered(copy, {}).value()).ok());
+  EXPECT_FALSE(claim.Certify(BuildLayered(Task(claim.task()), {}).value()).ok());
   EXPECT_TRUE(claim.Certify(BuildLayered(claim.task(), {}).value()).ok());
 }
 

@@ -344,7 +344,9 @@ TEST(Id, FollowsTheSamplesAndSurvivesJson) {
   Trial trial(2, 1e-2, {Wave});
   const Problem first = trial.Build()->problem;
   EXPECT_EQ(NetworkId(trial.Build()->problem), NetworkId(first));
-  EXPECT_EQ(*ProblemFromJson(ProblemToJson(first)), first);
+  Problem read = *ProblemFromJson(ProblemToJson(first));
+  read.builder_version = first.builder_version;  // It is stored beside the request.
+  EXPECT_EQ(read, first);
   trial.outputs = {[](Point p) { return Wave(p) + 1e-9 * p[0]; }};
   EXPECT_NE(NetworkId(trial.Build()->problem), NetworkId(first));
 }

@@ -181,7 +181,8 @@ TEST(TableBuild, ACallThatLeavesTheTableIsRefusedWithThePlace) {
 }
 
 TEST(TableBuild, TheIdCoversTheNumbersAndNotTheirOrder) {
-  const auto id = [](std::vector<std::vector<double>> axes, std::vector<double> values) {
+  const auto id = [](const std::vector<std::vector<double>>& axes,
+                     const std::vector<double>& values) {
     return NetworkId(
         Canonicalize(ProblemOf(Table::Create("T", axes, values).value(), 0.1)).value());
   };
@@ -192,8 +193,8 @@ TEST(TableBuild, TheIdCoversTheNumbersAndNotTheirOrder) {
 }
 
 TEST(TableBuild, BadTablesAreNamed) {
-  const auto refusal = [](std::string name, std::vector<std::vector<double>> axes,
-                          std::vector<double> values) {
+  const auto refusal = [](const std::string& name, const std::vector<std::vector<double>>& axes,
+                          const std::vector<double>& values) {
     return std::string(Table::Create(name, axes, values).status().message());
   };
   EXPECT_THAT(refusal("sin", {{0, 1}}, {0, 1}), HasSubstr("is a function"));

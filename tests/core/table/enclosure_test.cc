@@ -129,7 +129,8 @@ TEST(TableEnclosure, ABranchMayEndAtTheEdge) {
     const bool square = random.Chance(0.5);
     const std::string u = square ? "x^2" : "x";
     Encloser encloser(
-        Formula::Parse("if(" + u + " < 1, T(" + u + "), 9)", variables, {}, {&table, 1}).value());
+        Formula::Parse(absl::StrCat("if(", u, " < 1, T(", u, "), 9)"), variables, {}, {&table, 1})
+            .value());
     const double from = random.Uniform(0, 1), to = random.Uniform(1, 2);
     SimplexForm form;
     ASSERT_TRUE(encloser
