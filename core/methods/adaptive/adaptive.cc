@@ -87,11 +87,13 @@ absl::StatusOr<ProvenMap> BuildSmaller(const Task& task, const Plans& plans,
 }
 
 // The size of a build whose forecast is at most `quick`. None if it is not that, or if it fails.
-std::optional<double> Count(double quick, const Task& task, const Plans& plans,
+// Infinite if it passes `most`, or is far past its forecast.
+std::optional<double> Count(double quick, double most, const Task& task, const Plans& plans,
                             const Interrupt& interrupt) {
   if (plans.likelier().simplices > quick) return std::nullopt;
   BuildOptions options = {.interrupt = interrupt};
-  options.limits.max_simplices = static_cast<int64_t>(kForecastSpread * kQuickToAdvise);
+  options.limits.max_simplices =
+      static_cast<int64_t>(std::min(most, kForecastSpread * kQuickToAdvise));
   const absl::StatusOr<ProvenMap> built = BuildSmaller(task, plans, options);
   if (built.ok()) return built->map().mesh.simplex_count();
   return absl::IsResourceExhausted(built.status()) ? std::optional(HUGE_VAL) : std::nullopt;
@@ -105,8 +107,8 @@ double SureSize(const Task& task, BuildOptions options) {
   const double most = MostSimplices(task, options);
   const double forecast =
       plans->likelier().simplices * std::pow(kAdviceMargin, task.formula.inputs() / 2.0);
-  const std::optional<double> count =
-      Count(std::min(kQuickToAdvise, kForecastSpread * most), task, *plans, options.interrupt);
+  const std::optional<double> count = Count(std::min(kQuickToAdvise, kForecastSpread * most), most,
+                                            task, *plans, options.interrupt);
   return count == HUGE_VAL ? kForecastSpread * most : count.value_or(forecast);
 }
 
@@ -146,7 +148,8 @@ absl::StatusOr<double> EstimateAdaptive(const Task& task, const BuildOptions& op
   if (!plans.ok()) return RootCause(task, plans.status(), options);
   const Plan& plan = plans->likelier();
   if (!plan.outlook.ok()) SN_RETURN_IF_ERROR(Obstacles(task, options).SearchDomain());
-  const std::optional<double> count = Count(kQuickToCount, task, *plans, options.interrupt);
+  const std::optional<double> count =
+      Count(kQuickToCount, HUGE_VAL, task, *plans, options.interrupt);
   SN_RETURN_IF_ERROR(options.Interrupted());
   return count == HUGE_VAL ? kForecastSpread * kQuickToAdvise
                            : count.value_or(std::ceil(plan.simplices));

@@ -14,7 +14,9 @@ constexpr double kHopeful = 0.85, kPlainlyHopeful = 0.5;
 // may have. Terms that cancel, as in x / (c + x), tighten fast, but with more inputs a split does
 // less.
 constexpr double kMostLoad[kMaxDimension] = {300, 300, 30, 30, 30, 30};
-constexpr int kSplitsPerCorner = 8;  // Of a cube: 2^n pieces halve the size.
+// Eight for each corner of a cube, since 2^n pieces halve the size. From five inputs on, a cube has
+// so many simplices that this would take minutes.
+constexpr int kMostSplits[kMaxDimension] = {16, 32, 64, 128, 32, 16};
 // Enough to part a simplex of up to three dimensions among a few cells of a table. With more
 // dimensions that takes thousands of cuts, and bisection is cheaper.
 constexpr int kMostCuts[kMaxDimension] = {256, 256, 256, 0, 0, 0};
@@ -82,7 +84,7 @@ FormSearch::Result FormSearch::Measure(const FormBound& bound, int tag, bool tig
   std::ranges::fill(seen_, Interval{0, 0});
   const std::span<const double> limits = bound.piece_limits();
   // From three inputs on, a crowded star costs enough simplices to be worth twice the pieces.
-  const int most_splits = kSplitsPerCorner << (n_ + (tighten && n_ > 2 ? 1 : 0));
+  const int most_splits = kMostSplits[n_ - 1] * (tighten && n_ > 2 ? 2 : 1);
   int splits_left = 0, cuts = 0;
   double goal = 1;
   Result result = {.bisections = 1};
