@@ -1,6 +1,5 @@
 #include "core/verify/load.h"
 
-#include <limits>
 #include <memory>
 #include <utility>
 
@@ -97,15 +96,7 @@ class Loader {
   }
 
   absl::Status CanonicalizeRequest() {
-    constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
-    const Limits limits = {.max_formula_bytes = kAny,
-                           .max_formula_nesting = options_.limits.max_formula_nesting,
-                           .max_mesh_simplices = kAny,
-                           .max_table_nodes = kAny};
-    SN_ASSIGN_OR_RETURN(problem(), Canonicalize(std::move(problem()), limits));
-    if (problem().has_budget()) {
-      SN_ASSIGN_OR_RETURN(problem().tolerance.absolute, file_.Bounds("absolute_tolerance"));
-    }
+    SN_RETURN_IF_ERROR(file_.Complete(problem(), options_.limits));
     // The id tells which release built it.
     while (problem().builder_version > 1 && NetworkId(problem()) != file_.Text("id")) {
       --problem().builder_version;

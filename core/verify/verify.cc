@@ -1,7 +1,6 @@
 #include "core/verify/verify.h"
 
 #include <algorithm>
-#include <limits>
 #include <memory>
 #include <utility>
 
@@ -10,7 +9,6 @@
 #include "core/build/claims.h"
 #include "core/export/export.h"
 #include "core/parallel.h"
-#include "core/problem/canonical.h"
 #include "core/problem/json.h"
 #include "core/proof/stated_proof.h"
 #include "core/status_macros.h"
@@ -99,15 +97,7 @@ class Verifier {
       target->complex = vertex_map_.target;
       if (target->complex.simplices.empty() || target_objection_) problem().target.reset();
     }
-    constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
-    const Limits limits = {.max_formula_bytes = kAny,
-                           .max_formula_nesting = options_.limits.max_formula_nesting,
-                           .max_mesh_simplices = kAny,
-                           .max_table_nodes = kAny};
-    SN_ASSIGN_OR_RETURN(problem(), Canonicalize(std::move(problem()), limits));
-    if (problem().has_budget()) {
-      SN_ASSIGN_OR_RETURN(problem().tolerance.absolute, file_.Bounds("absolute_tolerance"));
-    }
+    SN_RETURN_IF_ERROR(file_.Complete(problem(), options_.limits));
     if (!file_.IsOf(problem())) {
       return Invalid("the file's tensors are not those of its method");
     }

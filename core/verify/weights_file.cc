@@ -13,6 +13,7 @@
 #include "core/mesh/geometry.h"
 #include "core/mesh/tiling.h"
 #include "core/network/layered.h"
+#include "core/problem/canonical.h"
 #include "core/problem/tables.h"
 #include "core/proof/exports/forward_bound.h"
 #include "core/proof/exports/maps.h"
@@ -237,6 +238,19 @@ absl::Status WeightsFile::ReadTables(std::vector<Table>& tables) const {
   }
   if (file_.tensors.size() == known) return absl::OkStatus();
   return Invalid("the file has tensors that are no part of a network");
+}
+
+absl::Status WeightsFile::Complete(Problem& request, const Limits& limits) const {
+  constexpr int64_t kAny = std::numeric_limits<int64_t>::max();
+  const Limits any_size = {.max_formula_bytes = kAny,
+                           .max_formula_nesting = limits.max_formula_nesting,
+                           .max_mesh_simplices = kAny,
+                           .max_table_nodes = kAny};
+  SN_ASSIGN_OR_RETURN(request, Canonicalize(std::move(request), any_size));
+  if (request.has_budget()) {
+    SN_ASSIGN_OR_RETURN(request.tolerance.absolute, Bounds("absolute_tolerance"));
+  }
+  return absl::OkStatus();
 }
 
 std::optional<Objection> WeightsFile::ReadMap(PiecewiseLinear& map) const {

@@ -37,6 +37,10 @@ class WeightsFile {
   // Fills the outlines of the request's tables. Refuses a file with any other tensor.
   absl::Status ReadTables(std::vector<Table>& tables) const;
 
+  // Makes the file's request canonical, with the tolerance that a budget came to. Of the limits
+  // only that on nesting applies, since the file is already in memory.
+  absl::Status Complete(Problem& request, const Limits& limits) const;
+
   std::optional<Objection> ReadMap(PiecewiseLinear& map) const;
 
   bool layered() const { return file_.tensors.contains("output.weight"); }

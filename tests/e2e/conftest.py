@@ -171,6 +171,15 @@ def server(_start_shared_server):
     return _start_shared_server()
 
 
+@pytest.fixture(scope="module")
+def client(server):
+    """The Python package's client of `server`."""
+    import simplexnet  # It is on the path only after pytest_configure.
+
+    with simplexnet.Client(server.address) as client:
+        yield client
+
+
 @pytest.fixture
 def cli(tmp_path):
     """The CLI in embedded mode, on an empty cache."""

@@ -26,12 +26,6 @@ POINTS = np.random.default_rng(1).uniform(0, 2, (1000, 2))
 
 
 @pytest.fixture(scope="module")
-def client(server):
-    with simplexnet.Client(server.address) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def net(client):
     return client.build("x^2*y", domain=SQUARE, tolerance=1e-3)
 

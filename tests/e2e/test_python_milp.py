@@ -20,12 +20,6 @@ def f(q, h):
 
 
 @pytest.fixture(scope="module")
-def client(server):
-    with simplexnet.Client(server.address) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def net(client):
     return client.build(FORMULA, domain=BOX, tolerance=0.1, method="compact", effort=1)
 

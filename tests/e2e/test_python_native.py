@@ -46,12 +46,6 @@ REQUESTS = {
 
 
 @pytest.fixture(scope="module")
-def client(server):
-    with simplexnet.Client(server.address) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def net(client):
     return client.build(PEAK, domain=SQUARE, tolerance=0.01)
 

@@ -41,12 +41,6 @@ class Logged:
         return len(self.points) - len(set(self.points))
 
 
-@pytest.fixture(scope="module")
-def client(server):
-    with simplexnet.Client(server.address) as client:
-        yield client
-
-
 @pytest.fixture
 def build(client, request):
     def run(function=wave, tolerance=1e-2, client=client, **options):
