@@ -237,7 +237,7 @@ std::optional<mpq_class> Algebra::KnownValue(const Node& node) {
       return ExactRoot(*u, 2);
     case Op::kPow: {
       const std::optional<mpq_class> p = Rational(node.arguments[1]);
-      if (*u == 1 || (*u == 0 && p && *p > 0)) return *u;
+      if (*u == 1 || (*u == 0 && p && *p > 0)) return mpq_class(*u == 1 ? 1 : 0);
       if (!p || p->get_num() != 1 || p->get_den() > kMostBits) return std::nullopt;
       return ExactRoot(*u, p->get_den().get_ui());
     }
