@@ -31,4 +31,3 @@ use_precompiled(grpc_headers simplexnet_client simplexnet_cli_parts simplexnet)
 # Parsing the command line takes no time, and CLI11 compiles three times sooner this way.
 set_source_files_properties(cli/arguments.cc
   PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(cli/units.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -23,7 +23,7 @@ RUN apt-get update -qq && grep -vE 'absl|grpc|protobuf' /tmp/build.apt \
   | xargs apt-get install -y -qq --no-install-recommends
 # Unlike a RUNPATH, an RPATH also decides which OpenSSL Debian's libcurl gets.
 ENV CMAKE_PREFIX_PATH=/opt/grpc CMAKE_GENERATOR=Ninja \
-    CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=/ccache CCACHE_SLOPPINESS=pch_defines,time_macros \
+    CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=/ccache CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_ctime,include_file_mtime \
     LDFLAGS="-L/opt/grpc/lib -Wl,--disable-new-dtags,-rpath,/opt/grpc/lib"
 WORKDIR /src
 

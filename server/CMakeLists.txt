@@ -38,4 +38,3 @@ set_source_files_properties(flags.cc program/command_line.cc
   PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/health.pb.cc
   PROPERTIES COMPILE_OPTIONS "-O0;-w" SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(registry.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
