@@ -28,7 +28,6 @@ HWY_NOINLINE bool RunPoint(const BrickKernel& kernel, const double* point, doubl
     stages.FindBricks(kernel, 0);
     stages.EnterBricks(kernel, 0);
   }
-  if (kernel.outputs == 1) stages.Fetch(kernel.table, 0);
   stages.Finish(kernel, 0, 0, values, jacobians);
   return hn::AllTrue(D(), inside);
 }
@@ -36,13 +35,17 @@ HWY_NOINLINE bool RunPoint(const BrickKernel& kernel, const double* point, doubl
 // One output without Jacobians is the usual call, and it gains a fifth from code of its own.
 enum class Variant { kPlainTable, kPlainBricks, kGeneral };
 
-// Each stage trails the one before by a few points, so that look-ups and arithmetic overlap, and
-// none reads what has only just been stored. `count` is a whole number of vectors.
+// Each stage takes kRun points at a turn, and trails the one before by kLag. With AVX-512's 32
+// registers, short turns let look-ups and arithmetic overlap, and the lag keeps a stage from
+// reading what has only just been stored. With 16 it is faster to finish one stage before the next.
+// `count` is a whole number of vectors.
 template <int N, Variant kVariant>
-HWY_NOINLINE bool RunVectors(const BrickKernel& original, const double* points, size_t count,
-                             double* values, double* jacobians) {
+HWY_NOINLINE HWY_FLATTEN bool RunVectors(const BrickKernel& original, const double* points,
+                                         size_t count, double* values, double* jacobians) {
   using D = hn::ScalableTag<double>;
-  constexpr size_t kLag = 16, kSlots = 8 * kLag, kLanes = hn::MaxLanes(D());
+  constexpr size_t kLanes = hn::MaxLanes(D());
+  constexpr size_t kLag = kLanes > 4 ? 16 : 0, kRun = kLanes > 4 ? kLanes : 32;
+  constexpr size_t kSlots = std::max(8 * kLag, kRun);
   BrickKernel kernel = original;  // No store can alias a copy, and its constants fold.
   if constexpr (kVariant != Variant::kGeneral) {
     kernel.outputs = 1;
@@ -53,25 +56,32 @@ HWY_NOINLINE bool RunVectors(const BrickKernel& original, const double* points, 
   const size_t placed = kernel.directory == nullptr ? 0 : 2 * kLag;
   Stages<N, D, kSlots> stages;
   auto inside = hn::FirstN(D(), kLanes);
-  for (size_t next = 0; next < count + placed + 3 * kLag; next += kLanes) {
-    if (next < count) {
-      PrefetchAhead(points + next * N, kLanes, N);
-      inside = stages.Place(kernel, points + next * N, next % kSlots, inside);
-    }
-    // Until a stage starts, its row wraps around to far past `count`.
+  for (size_t next = 0; next < count + placed + 3 * kLag; next += kRun) {
+    const auto turn = [&](size_t lag, const auto& stage) HWY_ATTR {
+      const size_t first =
+          next - lag;  // Until a stage starts, it wraps around to far past `count`.
+      if (first >= count) return;
+      const size_t size = kRun == kLanes ? kLanes : std::min(kRun, count - first);
+      for (size_t i = 0; i < size; i += kLanes) stage(first + i, kLag == 0 ? i : first % kSlots);
+    };
+    turn(0, [&](size_t row, size_t slot) HWY_ATTR {
+      PrefetchAhead(points + row * N, kLanes, N);
+      inside = stages.Place(kernel, points + row * N, slot, inside);
+    });
     if (kernel.directory != nullptr) {
-      if (const size_t i = next - kLag; i < count) stages.FindBricks(kernel, i % kSlots);
-      if (const size_t i = next - 2 * kLag; i < count) stages.EnterBricks(kernel, i % kSlots);
+      turn(kLag, [&](size_t, size_t slot) HWY_ATTR { stages.FindBricks(kernel, slot); });
+      turn(2 * kLag, [&](size_t, size_t slot) HWY_ATTR { stages.EnterBricks(kernel, slot); });
     }
-    if (const size_t i = next - placed - kLanes; i < count && kernel.large) {
-      stages.Prefetch(kernel.table, i % kSlots);
+    if (kernel.large) {
+      turn(placed + kLag / 2,
+           [&](size_t, size_t slot) HWY_ATTR { stages.Prefetch(kernel.table, slot); });
     }
-    if (const size_t i = next - placed - 2 * kLag; i < count && kernel.outputs == 1) {
-      stages.Fetch(kernel.table, i % kSlots);
+    if (stages.kFetches && kernel.outputs == 1) {
+      turn(placed + 2 * kLag,
+           [&](size_t, size_t slot) HWY_ATTR { stages.Fetch(kernel.table, slot); });
     }
-    if (const size_t i = next - placed - 3 * kLag; i < count) {
-      stages.Finish(kernel, i % kSlots, i, values, jacobians);
-    }
+    turn(placed + 3 * kLag, [&](size_t row, size_t slot)
+                                HWY_ATTR { stages.Finish(kernel, slot, row, values, jacobians); });
   }
   return hn::AllTrue(D(), inside);
 }

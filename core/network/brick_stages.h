@@ -57,6 +57,8 @@ class Stages {
   using Mask = hn::Mask<D>;
   static constexpr D d{};
   static constexpr size_t kLanes = hn::MaxLanes(d);
+  // Up to four look-ups are blended into a vector sooner than they pass through memory.
+  static constexpr bool kFetches = kLanes > 4;
 
   // Checks the points and finds their cells of the top grid or, if that is all, their simplices.
   HWY_INLINE Mask Place(const BrickKernel& kernel, const double* points, size_t slot, Mask inside) {
@@ -146,7 +148,7 @@ class Stages {
     }
   }
 
-  // Writes the results from `row` on. A single output must have been fetched.
+  // Writes the results from `row` on. With kFetches, a single output must have been fetched.
   HWY_INLINE void Finish(const BrickKernel& kernel, size_t slot, size_t row, double* values,
                          double* jacobians) {
     const size_t m = kernel.outputs;
@@ -155,7 +157,7 @@ class Stages {
       SN_UNROLL
       for (int k = 0; k < N; ++k) fractions[k] = hn::Load(d, fraction_[k] + slot);
       SN_UNROLL
-      for (int k = 0; k <= N; ++k) corners[k] = hn::Load(d, corner_[k] + slot);
+      for (int k = 0; k <= N; ++k) corners[k] = Corners(kernel.table, k, slot);
       hn::StoreU(Blend<N>(fractions, corners), d, values + row);
       PrefetchAhead(values + row, kLanes, 1);
     } else if (m < 4) {
@@ -165,8 +167,8 @@ class Stages {
     }
     if (jacobians == nullptr) return;
     for (size_t o = 0; o < m; ++o) {
-      if (m > 1) Fetch(kernel.table + o, slot);
-      Differentiate(kernel, slot, m * N, jacobians + (row * m + o) * N);
+      if (kFetches && m > 1) Fetch(kernel.table + o, slot);
+      Differentiate(kernel, kernel.table + o, slot, m * N, jacobians + (row * m + o) * N);
     }
     PrefetchAhead(jacobians + row * m * N, kLanes, N);
   }
@@ -195,6 +197,19 @@ class Stages {
       SN_UNROLL
       for (int a = 0; a < N; ++a) x[a] = hn::Load(d, columns[a]);
     }
+  }
+
+  // The values at corner k of the points' simplices.
+  HWY_INLINE V Corners(const double* table, int k, size_t slot) const {
+    const double* const index = index_[k] + slot;
+    const auto at = [&](int i) HWY_ATTR { return hn::Set(d, table[IndexOf(index[i])]); };
+    if constexpr (kFetches) return hn::Load(d, corner_[k] + slot);
+#if HWY_TARGET != HWY_SCALAR
+    if constexpr (kLanes == 2) return hn::OddEven(at(1), at(0));
+    if constexpr (kLanes == 4)
+      return hn::ConcatUpperLower(d, hn::OddEven(at(3), at(2)), hn::OddEven(at(1), at(0)));
+#endif
+    return at(0);
   }
 
   static HWY_INLINE void StoreColumn(V column, size_t row_size, double* rows) {
@@ -277,13 +292,13 @@ class Stages {
   }
 
   // Each step runs along one axis, and strides grow with the axis, so a step's rank names it.
-  HWY_INLINE void Differentiate(const BrickKernel& kernel, size_t slot, size_t row_size,
-                                double* slopes) const {
+  HWY_INLINE void Differentiate(const BrickKernel& kernel, const double* table, size_t slot,
+                                size_t row_size, double* slopes) const {
     V stride[N], rise[N];
     SN_UNROLL
     for (int a = 0; a < N; ++a) {
       const V step = hn::Sub(hn::Load(d, index_[a + 1] + slot), hn::Load(d, index_[a] + slot));
-      const V from = hn::Load(d, corner_[a] + slot), to = hn::Load(d, corner_[a + 1] + slot);
+      const V from = Corners(table, a, slot), to = Corners(table, a + 1, slot);
       stride[a] = hn::Abs(step);
       rise[a] = hn::IfThenElse(hn::Eq(step, stride[a]), hn::Sub(to, from), hn::Sub(from, to));
     }
