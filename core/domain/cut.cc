@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "core/enclosure/functions.h"
 #include "core/enclosure/limits.h"
 #include "core/formula/graph.h"
 #include "core/formula/lexer.h"
@@ -97,18 +98,9 @@ std::string Rejoin(const std::string& list, const std::vector<std::string>& join
   return text;
 }
 
-// larger - smaller, which are outputs of `sides`.
-Inequalities::Margin MarginOf(const Formula& sides, size_t smaller, size_t larger, const Box& box) {
-  TapeBuilder written(sides.inputs());
-  const std::vector<int> at = written.Copy(sides.tape());
-  const std::vector<int>& ends = sides.tape().outputs;
-  const int gap = written.Apply(Op::kSubtract, at[ends[larger]], at[ends[smaller]]);
-  // Points are tested on the same tape as the proof assumes.
-  const Formula margin =
-      WithLimits(Formula::OfTape(written.Extract({&gap, 1}), sides.variables()), box);
-  const Tape& tape = margin.tape();
-  TapeBuilder graph(tape.inputs);
-  const std::vector<int> place = graph.Copy(tape);
+// For each node of a tape that is at `place` in `graph`, the size of the terms that it is summed
+// from.
+std::vector<int> SizesOf(const Tape& tape, const std::vector<int>& place, TapeBuilder& graph) {
   std::vector<int> sizes;
   for (const Node& node : tape.nodes) {
     const auto size = [&](int k) { return sizes[node.arguments[k]]; };
@@ -131,7 +123,74 @@ Inequalities::Margin MarginOf(const Formula& sides, size_t smaller, size_t large
       sizes.push_back(height(static_cast<int>(sizes.size())));
     }
   }
-  const std::vector<int> outputs = {place[tape.outputs[0]], sizes[tape.outputs[0]]};
+  return sizes;
+}
+
+// `value` where the tape's output is defined, and 0 elsewhere. A file's own arithmetic cannot tell,
+// since it clamps the arguments of roots, and a comparison hides a NaN. An argument may pass its
+// edge by `share` of its size.
+int WhereDefined(const Tape& tape, const std::vector<int>& place, const std::vector<int>& sizes,
+                 int share, int value, TapeBuilder& graph) {
+  const int zero = graph.Number("0");
+  std::vector<int> defined;
+  for (const Node& node : tape.nodes) {
+    const auto argument = [&](int k) { return place[node.arguments[k]]; };
+    int result = value;
+    const auto when = [&](Op less, int a, int b, int then, int otherwise) {
+      return then == otherwise ? then : graph.Apply(less, a, b, then, otherwise);
+    };
+    const auto within = [&](Interval domain, bool open, int k) {
+      const int slack = open ? zero : graph.Apply(Op::kMultiply, share, sizes[node.arguments[k]]);
+      const Op less = open ? Op::kIfLess : Op::kIfLessEqual;
+      int inside = result;
+      if (std::isfinite(domain.lo)) {
+        inside = when(less, graph.Constant(domain.lo), graph.Apply(Op::kAdd, argument(k), slack),
+                      inside, zero);
+      }
+      if (std::isfinite(domain.hi)) {
+        inside = when(less, graph.Apply(Op::kSubtract, argument(k), slack),
+                      graph.Constant(domain.hi), inside, zero);
+      }
+      return inside;
+    };
+    const bool chooses = node.op == Op::kIfLess || node.op == Op::kIfLessEqual;
+    if (chooses) {
+      result = when(node.op, argument(0), argument(1), defined[node.arguments[2]],
+                    defined[node.arguments[3]]);
+    }
+    for (const int operand : std::span(node.arguments).first(chooses ? 2 : 4)) {
+      if (operand >= 0 && defined[operand] != value)
+        result = when(Op::kIfLess, zero, defined[operand], result, zero);
+    }
+    if (node.op == Op::kPow) {
+      const int floor = graph.Apply(Op::kFloor, argument(1));
+      result = when(Op::kIfLess, floor, argument(1), within(kNotNegative, false, 0), result);
+    } else if (node.op == Op::kXlogy) {
+      result = when(Op::kIfLess, zero, graph.Apply(Op::kAbs, argument(0)),
+                    within(kNotNegative, false, 1), result);
+    } else if (node.op >= Op::kSqrt && node.op <= Op::kEllipe) {
+      const Function& function = FunctionOf(node.op);
+      result = within(function.domain, function.poles == Poles::kAtEnds, 0);
+    }
+    defined.push_back(result);
+  }
+  return defined[tape.outputs[0]];
+}
+
+// larger - smaller, which are outputs of `sides`.
+Inequalities::Margin MarginOf(const Formula& sides, size_t smaller, size_t larger, const Box& box) {
+  TapeBuilder written(sides.inputs());
+  const std::vector<int> at = written.Copy(sides.tape());
+  const std::vector<int>& ends = sides.tape().outputs;
+  const int gap = written.Apply(Op::kSubtract, at[ends[larger]], at[ends[smaller]]);
+  // Points are tested on the same tape as the proof assumes.
+  const Formula margin =
+      WithLimits(Formula::OfTape(written.Extract({&gap, 1}), sides.variables()), box);
+  const Tape& tape = margin.tape();
+  TapeBuilder graph(tape.inputs);
+  const std::vector<int> place = graph.Copy(tape);
+  const int g = tape.outputs[0];
+  const std::vector<int> outputs = {place[g], SizesOf(tape, place, graph)[g]};
   return {margin, Formula::OfTape(graph.Extract(outputs), sides.variables())};
 }
 
@@ -238,15 +297,16 @@ Formula Admission(const Inequalities& inequalities, double rounding) {
   const int share = graph.Constant(rounding), zero = graph.Number("0");
   int admitted = graph.Number("1");
   for (const Inequalities::Margin& margin : inequalities.margins) {
-    const Tape& tape = margin.sized.tape();
-    const std::vector<int> place = graph.Copy(tape);
+    const Tape& tape = margin.formula.tape();
+    const std::vector<int> place = graph.Copy(tape), sizes = SizesOf(tape, place, graph);
+    const int defined = WhereDefined(tape, place, sizes, share, admitted, graph);
     // A strict margin may be 0 on an open set, so it gets no slack. A term that overflows makes the
     // sum NaN, which fails.
     const int g = place[tape.outputs[0]];
-    const int slack = graph.Apply(Op::kMultiply, share, place[tape.outputs[1]]);
-    admitted = margin.strict ? graph.Apply(Op::kIfLess, zero, g, admitted, zero)
+    const int slack = graph.Apply(Op::kMultiply, share, sizes[tape.outputs[0]]);
+    admitted = margin.strict ? graph.Apply(Op::kIfLess, zero, g, defined, zero)
                              : graph.Apply(Op::kIfLessEqual, zero, graph.Apply(Op::kAdd, g, slack),
-                                           admitted, zero);
+                                           defined, zero);
   }
   return Formula::OfTape(graph.Extract({&admitted, 1}),
                          inequalities.margins[0].formula.variables());

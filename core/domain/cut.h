@@ -26,8 +26,8 @@ absl::StatusOr<std::shared_ptr<const Inequalities>> RestoreCut(
     const Space& domain, std::span<const std::string> texts, std::span<const std::string> variables,
     std::span<const Table> tables);
 
-// For a file to compute: 1 where no margin fails by more than `rounding` times the size of its
-// terms, and 0 elsewhere.
+// For a file to compute: 1 where no margin is undefined, or fails by more than `rounding` times the
+// size of its terms, and 0 elsewhere.
 Formula Admission(const Inequalities& inequalities, double rounding);
 
 }  // namespace simplexnet
