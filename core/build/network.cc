@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
-#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "core/domain/cut.h"
@@ -85,17 +84,16 @@ absl::Status EvaluateRows(const Network& network, size_t first, size_t last, siz
   const FloatEnvironment environment;
   const size_t n = network.inputs(), m = network.outputs(), slopes = jacobians.empty() ? 0 : m * n;
   std::vector<double> admitted;
-  std::optional<Membership> membership;
-  if (network.inequalities) {
-    membership.emplace(*network.inequalities);
-    grain = kRowsPerCutPoll;
-  }
+  const Inequalities* const cut = network.inequalities.get();
+  if (cut != nullptr) grain = kRowsPerCutPoll;
   for (; first < last; first += grain) {
     const size_t size = std::min(grain, last - first);
     std::span<const double> block = points.subspan(first * n, size * n);
-    if (membership) {
+    if (cut != nullptr) {
       admitted.assign(block.begin(), block.end());
-      SN_RETURN_IF_ERROR(ApplyCut(network.inequalities->box, *membership, options, admitted));
+      SN_RETURN_IF_ERROR(cut->WithMembership([&](Membership& membership) {
+        return ApplyCut(cut->box, membership, options, admitted);
+      }));
       block = admitted;
     }
     const size_t row =

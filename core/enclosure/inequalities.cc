@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 namespace simplexnet {
 namespace {
@@ -24,6 +25,16 @@ Tool& Made(std::optional<Tool>& tool, const Formula& formula) {
 }
 
 }  // namespace
+
+absl::Status Inequalities::WithMembership(absl::FunctionRef<absl::Status(Membership&)> use) const {
+  std::unique_ptr<Membership> membership(kept_.exchange(nullptr));
+  if (!membership) membership = std::make_unique<Membership>(*this);
+  absl::Status status = use(*membership);
+  membership.reset(kept_.exchange(membership.release()));
+  return status;
+}
+
+Inequalities::~Inequalities() { delete kept_; }
 
 Membership::Membership(const Inequalities& inequalities)
     : inequalities_(inequalities),

@@ -1,15 +1,20 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "core/enclosure/encloser.h"
 #include "core/enclosure/sampler.h"
 #include "core/mesh/box.h"
 
 namespace simplexnet {
+
+class Membership;
 
 // The part of a box where some inequalities hold. core/domain/cut.h makes one. Immutable.
 struct Inequalities {
@@ -26,6 +31,15 @@ struct Inequalities {
   std::vector<Margin> margins;
   std::vector<Table> tables;                 // That they call.
   std::vector<std::vector<double>> anchors;  // Some points that are well inside.
+
+  // Calls `use` with a Membership that no other thread has. One is kept for the next call, since
+  // making it takes several times as long as testing a point.
+  absl::Status WithMembership(absl::FunctionRef<absl::Status(Membership&)> use) const;
+
+  ~Inequalities();
+
+ private:
+  mutable std::atomic<Membership*> kept_ = nullptr;
 };
 
 // Computing g in doubles seldom moves it by more than this share of the size of its terms.
