@@ -47,26 +47,6 @@ bool Holds(const Region& domain, std::span<const double> point) {
   return false;
 }
 
-absl::StatusOr<std::vector<Interval>> RangesAt(const Task& task, std::span<const double> points,
-                                               const BuildOptions& options) {
-  const size_t n = task.formula.inputs(), m = task.formula.outputs();
-  Encloser encloser(task.formula);
-  std::vector<Interval> ranges(m, {HUGE_VAL, -HUGE_VAL}), values(m), place(n);
-  for (; !points.empty(); points = points.subspan(n)) {
-    SN_RETURN_IF_ERROR(options.Interrupted());
-    std::ranges::transform(points.first(n), place.begin(), Interval::Point);
-    if (!Holds(task.domain, points.first(n)) || !encloser.Values(place, values).defined()) continue;
-    for (size_t j = 0; j < m; ++j) {
-      ranges[j] = {std::min(ranges[j].lo, values[j].hi), std::max(ranges[j].hi, values[j].lo)};
-    }
-  }
-  for (Interval& range : ranges) {
-    if (!range.finite()) return Invalid("keep_shape found no point with a proven value");
-    if (range.empty()) range = Interval::Point(Interval{range.hi, range.lo}.mid());
-  }
-  return ranges;
-}
-
 // So that a kink in one output hides nothing of another.
 Formula OutputOf(const Formula& formula, int output) {
   if (formula.outputs() == 1) return formula;
@@ -189,6 +169,27 @@ class Directions {
 };
 
 }  // namespace
+
+absl::StatusOr<std::vector<Interval>> Shape::RangesAt(const Task& task,
+                                                      std::span<const double> points,
+                                                      const BuildOptions& options) {
+  const size_t n = task.formula.inputs(), m = task.formula.outputs();
+  Encloser encloser(task.formula);
+  std::vector<Interval> ranges(m, {HUGE_VAL, -HUGE_VAL}), values(m), place(n);
+  for (; !points.empty(); points = points.subspan(n)) {
+    SN_RETURN_IF_ERROR(options.Interrupted());
+    std::ranges::transform(points.first(n), place.begin(), Interval::Point);
+    if (!Holds(task.domain, points.first(n)) || !encloser.Values(place, values).defined()) continue;
+    for (size_t j = 0; j < m; ++j) {
+      ranges[j] = {std::min(ranges[j].lo, values[j].hi), std::max(ranges[j].hi, values[j].lo)};
+    }
+  }
+  for (Interval& range : ranges) {
+    if (!range.finite()) return Invalid("keep_shape found no point with a proven value");
+    if (range.empty()) range = Interval::Point(Interval{range.hi, range.lo}.mid());
+  }
+  return ranges;
+}
 
 absl::StatusOr<Shape> Shape::Prove(const Task& task, std::span<const double> points,
                                    const BuildOptions& options, bool on_integers) {

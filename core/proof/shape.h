@@ -29,6 +29,11 @@ class Shape {
   static absl::StatusOr<Shape> Prove(const Task& task, std::span<const double> points,
                                      const BuildOptions& options, bool on_integers = false);
 
+  // The ranges() alone.
+  static absl::StatusOr<std::vector<Interval>> RangesAt(const Task& task,
+                                                        std::span<const double> points,
+                                                        const BuildOptions& options);
+
   // Per output, an interval between two of its values. For one that is constant up to its
   // rounding, it is a single number within that rounding.
   const std::vector<Interval>& ranges() const { return ranges_; }

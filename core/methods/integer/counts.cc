@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/domain/chart.h"
+#include "core/proof/shape.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -27,9 +28,7 @@ Counts::Counts(const IntegerRequest& request, bool exhaustive, const BuildOption
       m_(request.task.formula.outputs()),
       sampler_(request.task.formula),
       allowance_(request.task.tolerance, static_cast<int>(m_)),
-      ranges_(m_, {HUGE_VAL, -HUGE_VAL}),
-      encloser_(request.task.formula),
-      reached_(ranges_) {}
+      ranges_(m_, {HUGE_VAL, -HUGE_VAL}) {}
 
 absl::StatusOr<Counts> Counts::Survey(const IntegerRequest& request, bool exhaustive,
                                       const BuildOptions& options) {
@@ -70,22 +69,13 @@ absl::Status Counts::Find(std::span<const double> points, std::span<Interval> ba
       const double limit = part * limits[k / allowance_.group_size()];
       row[k] = {y - (allowance_.side() == Side::kAbove ? 0 : limit) + slack,
                 y + (allowance_.side() == Side::kBelow ? 0 : limit) - slack};
-      if (request_.keep_shape && !ranges_[k].Contains(y)) Reach(points.subspan(i * n_, n_));
+      if (request_.keep_shape && !ranges_[k].Contains(y))
+        extremes_.insert(extremes_.end(), &points[i * n_], &points[i * n_] + n_);
       ranges_[k] = Hull(ranges_[k], Interval::Point(y));
       narrowest_ = std::min(narrowest_, row[k].hi - row[k].lo);
     }
   }
   return absl::OkStatus();
-}
-
-void Counts::Reach(std::span<const double> point) {
-  std::vector<Interval> place(n_), values(m_);
-  std::ranges::transform(point, place.begin(), Interval::Point);
-  if (!encloser_.Values(place, values).defined()) return;
-  for (size_t k = 0; k < m_; ++k) {
-    const Interval y = values[k] * request_.scale;
-    reached_[k] = {std::min(reached_[k].lo, y.hi), std::max(reached_[k].hi, y.lo)};
-  }
 }
 
 absl::Status Counts::Judge(std::span<const double> points, std::span<const Interval> bands) const {
@@ -105,8 +95,12 @@ absl::Status Counts::Judge(std::span<const double> points, std::span<const Inter
 }
 
 absl::StatusOr<IntegerRange> Counts::WholeRange(int output) const {
-  const double lo = std::max<double>(std::ceil(reached_[output].lo), INT32_MIN);
-  const double hi = std::min<double>(std::floor(reached_[output].hi), INT32_MAX);
+  SN_ASSIGN_OR_RETURN(const std::vector<Interval> ranges,
+                      Shape::RangesAt(request_.task, extremes_, options_));
+  const Interval least = Interval::Point(ranges[output].lo) * request_.scale;
+  const Interval greatest = Interval::Point(ranges[output].hi) * request_.scale;
+  const double lo = std::max<double>(std::ceil(least.hi), INT32_MIN);
+  const double hi = std::min<double>(std::floor(greatest.lo), INT32_MAX);
   if (lo > hi) {
     return Invalid("with a scale of ", FormatNumber(request_.scale),
                    ", no whole count lies in the ",

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/enclosure/encloser.h"
 #include "core/enclosure/sampler.h"
 #include "core/methods/integer/integer.h"
 #include "core/network/integer.h"
@@ -33,7 +32,6 @@ class Counts {
 
   absl::Status Find(std::span<const double> points, std::span<Interval> bands);
   absl::Status Judge(std::span<const double> points, std::span<const Interval> bands) const;
-  void Reach(std::span<const double> point);
   std::string Advice() const;
   std::string Place(std::span<const double> point) const;
 
@@ -45,8 +43,7 @@ class Counts {
   Allowance allowance_;
   std::vector<double> values_;
   std::vector<Interval> ranges_;
-  Encloser encloser_;
-  std::vector<Interval> reached_;  // By output: proven to lie between two values of the function.
+  std::vector<double> extremes_;  // With keep_shape, the points that widened those.
   double narrowest_ = HUGE_VAL;
 };
 
