@@ -211,6 +211,16 @@ absl::Status WriteNetwork(const Network& network, std::string_view note, ByteSin
   return WithSections(network, note, [&](const Parts& parts) { return parts.Write(sink); });
 }
 
+std::string SerializeNetwork(const Network& network, std::string_view note) {
+  std::string file;
+  file.reserve(SerializedSize(network, note));
+  WriteNetwork(network, note, [&](std::string_view bytes) {
+    file += bytes;
+    return absl::OkStatus();
+  }).IgnoreError();
+  return file;
+}
+
 absl::StatusOr<NetworkSummary> ReadSummary(ByteSource source, uint64_t size) {
   SectionReader reader(source, size);
   return ReadHead(reader);

@@ -36,6 +36,9 @@ uint64_t SerializedSize(const Network& network, std::string_view note = {});
 // Fails only with the sink's error.
 absl::Status WriteNetwork(const Network& network, std::string_view note, ByteSink sink);
 
+// The same bytes at once.
+std::string SerializeNetwork(const Network& network, std::string_view note = {});
+
 struct StoredNetwork {
   Network network;
   std::string note;

@@ -99,13 +99,8 @@ class DocumentExport : public Export, public std::enable_shared_from_this<Docume
   ToleranceUse use_;
 };
 
-absl::StatusOr<Document> StoredDocument(const Network& network) {
-  const auto file = std::make_shared<std::string>();
-  file->reserve(SerializedSize(network));
-  SN_RETURN_IF_ERROR(WriteNetwork(network, "", [&](std::string_view bytes) {
-    file->append(bytes);
-    return absl::OkStatus();
-  }));
+Document StoredDocument(const Network& network) {
+  const auto file = std::make_shared<std::string>(SerializeNetwork(network));
   Document document{{{std::ssize(*file), 1, [file](int64_t first, int64_t last, std::string& out) {
                         out.append(*file, first, last - first);
                       }}}};

@@ -45,12 +45,7 @@ absl::StatusOr<std::string> WeightsOf(const Network& network, size_t most_bytes)
 
 // The store's reader checks that all the parts of a network fit together, whatever their origin.
 absl::StatusOr<Network> Reread(const Network& network) {
-  std::string file;
-  SN_RETURN_IF_ERROR(WriteNetwork(network, "", [&](std::string_view bytes) {
-    file += bytes;
-    return absl::OkStatus();
-  }));
-  SN_ASSIGN_OR_RETURN(StoredNetwork stored, ReadNetwork(file));
+  SN_ASSIGN_OR_RETURN(StoredNetwork stored, ReadNetwork(SerializeNetwork(network)));
   return std::move(stored.network);
 }
 

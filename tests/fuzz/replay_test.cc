@@ -72,12 +72,7 @@ TEST(Replay, StoredFiles) {
   for (const std::string& line : Lines("requests.txt")) {
     const absl::StatusOr<Network> network = Build(ReadProblem(Request(line)).value());
     ASSERT_TRUE(network.ok()) << line << network.status();
-    std::string& file = files.emplace_back();
-    const auto append = [&](std::string_view bytes) {
-      file += bytes;
-      return absl::OkStatus();
-    };
-    ASSERT_TRUE(WriteNetwork(*network, "note", append).ok());
+    const std::string& file = files.emplace_back(SerializeNetwork(*network, "note"));
     ASSERT_TRUE(Join(Split(file), 1) == file || Join(Split(file)) == file) << line;
   }
   Replay("store", ReadStoredFile, files);

@@ -163,15 +163,6 @@ nb::tuple Load(const nb::bytes& file, bool verify) {
                         Bytes(info));
 }
 
-nb::bytes Stored(const Handle& handle) {
-  std::string file;
-  Check(WriteNetwork(*handle.network, "", [&](std::string_view bytes) {
-    file += bytes;
-    return absl::OkStatus();
-  }));
-  return Bytes(file);
-}
-
 nb::bytes DownloadTo(const Handle& handle, const nb::bytes& request, const nb::callable& write) {
   const auto sink = [&](std::string_view bytes) {
     const nb::gil_scoped_acquire acquire;
@@ -190,7 +181,8 @@ void Define(nb::module_& module) {
       .def(nb::new_(&ReadStored))
       .def("__reduce__",
            [](nb::pointer_and_handle<Handle> self) {
-             return nb::make_tuple(self.h.type(), nb::make_tuple(Stored(*self.p)));
+             const nb::bytes file = Bytes(SerializeNetwork(*self.p->network));
+             return nb::make_tuple(self.h.type(), nb::make_tuple(file));
            })
       .def("evaluate", &Evaluate, nb::arg().noconvert(), nb::arg().noconvert(),
            nb::arg().noconvert(), nb::arg(), nb::arg())

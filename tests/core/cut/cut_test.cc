@@ -200,13 +200,8 @@ TEST(Cut, EqualCutsShareAnId) {
 }
 
 TEST(Cut, PointsOutsideFollowTheOption) {
-  std::string file;
   const Network built = Build(OnSquare("x + 2*y", {"x^2 + y^2 <= 1"}, {{1e-6}})).value();
-  ASSERT_TRUE(WriteNetwork(built, "", [&](std::string_view bytes) {
-                file += bytes;
-                return absl::OkStatus();
-              }).ok());
-  const Network network = ReadNetwork(file)->network;
+  const Network network = ReadNetwork(SerializeNetwork(built))->network;
   const std::vector<double> points = {0.6, 0.8, 0.9, 0.9, 3, 0};
   std::vector<double> values(3);
   EXPECT_EQ(network.Evaluate(points, values).message(),

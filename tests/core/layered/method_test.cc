@@ -45,15 +45,6 @@ std::string Refusal(const Problem& problem, const Limits& limits = {}) {
   return Build(problem, {.limits = limits}).status().ToString();
 }
 
-std::string Bytes(const Network& network) {
-  std::string file;
-  EXPECT_TRUE(WriteNetwork(network, "", [&](std::string_view bytes) {
-                file += bytes;
-                return absl::OkStatus();
-              }).ok());
-  return file;
-}
-
 TEST(Layered, AffinePartsAndUnusedInputsCostNothing) {
   EXPECT_EQ(Built("[0.1*x1 - x200/3 + pi, 2]", Cube(256, -1, 1), {{1e-9}}).units.size(), 0);
   const int64_t alone = Built("sin(x)", Cube(1, 0, 2), {{1e-4}}).simplex_count();
@@ -160,17 +151,18 @@ TEST(Layered, EstimatesItselfAndIsOfferedByTheOtherMethods) {
 
 TEST(Layered, GivesEqualBytesOnAnyThreadsAndReadsThemBack) {
   const Problem problem = LayeredProblem("[x*y*z, atan2(x, y - 3) + z]", Cube(3, 1, 2), {{0.01}});
-  const std::string file = Bytes(Build(problem, {.threads = 1}).value());
-  EXPECT_EQ(Bytes(Build(problem).value()), file);
-  EXPECT_EQ(Bytes(ReadNetwork(file).value().network), file);
+  const std::string file = SerializeNetwork(Build(problem, {.threads = 1}).value());
+  EXPECT_EQ(SerializeNetwork(Build(problem).value()), file);
+  EXPECT_EQ(SerializeNetwork(ReadNetwork(file).value().network), file);
   double shares = 0;
   for (const NetworkSummary summary = ReadSummary(file).value();
        const UnitSummary& unit : summary.units) {
     shares += unit.error_share;
   }
   EXPECT_NEAR(shares, 1, 1e-6);
-  const std::string affine = Bytes(Build(LayeredProblem("x", Cube(1, 0, 1), {{1}})).value());
-  EXPECT_EQ(Bytes(ReadNetwork(affine).value().network), affine);
+  const std::string affine =
+      SerializeNetwork(Build(LayeredProblem("x", Cube(1, 0, 1), {{1}})).value());
+  EXPECT_EQ(SerializeNetwork(ReadNetwork(affine).value().network), affine);
 }
 
 TEST(Layered, ReportsProgressAndStopsAtAnyPoll) {

@@ -56,15 +56,7 @@ Network BetweenCharts() {
       .value();
 }
 
-std::string Write(const Network& network) {
-  std::string file;
-  const auto append = [&](std::string_view bytes) {
-    file += bytes;
-    return absl::OkStatus();
-  };
-  EXPECT_TRUE(WriteNetwork(network, "note", append).ok());
-  return file;
-}
+std::string Write(const Network& network) { return SerializeNetwork(network, "note"); }
 
 uint64_t Word(const std::string& file, size_t offset) {
   uint64_t word = 0;

@@ -70,15 +70,6 @@ std::string Bytes(std::span<const double> numbers) {
   return {reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()};
 }
 
-std::string FileOf(const Network& network) {
-  std::string file;
-  EXPECT_TRUE(WriteNetwork(network, "", [&](std::string_view bytes) {
-                file += bytes;
-                return absl::OkStatus();
-              }).ok());
-  return file;
-}
-
 Problem OnSegment(const char* formula, double lower, double upper, double tolerance) {
   return {.formula = formula,
           .variables = {"x"},
@@ -95,7 +86,8 @@ const Problem kSurface = {.formula = "sin(3*x)*y + 0.1",
 TEST(FloatEnvironment, BuildsAndEstimates) {
   for (const Problem& problem : {OnSegment("x^2", 0, 1, 1e-3), kSubnormal, kSurface}) {
     ExpectSameInEveryState([&] {
-      return FileOf(Build(problem).value()) + Bytes({{Estimate(problem).value().simplices}});
+      return SerializeNetwork(Build(problem).value()) +
+             Bytes({{Estimate(problem).value().simplices}});
     });
   }
 }
@@ -125,7 +117,7 @@ TEST(FloatEnvironment, Requests) {
 }
 
 TEST(FloatEnvironment, EvaluatesAStoredNetwork) {
-  const std::string file = FileOf(Build(kSurface).value());
+  const std::string file = SerializeNetwork(Build(kSurface).value());
   std::vector<double> points(2 * 50'000);  // Enough for several threads.
   for (size_t i = 0; i < points.size(); ++i) points[i] = 0.4 + 0.29 * std::sin(i);
   points[0] = NAN;
@@ -161,7 +153,7 @@ TEST(FloatEnvironment, ASampledFunctionMayChangeIt) {
       after();
       return values;
     };
-    return FileOf(BuildFromSamples(problem, {.evaluate = square}).value());
+    return SerializeNetwork(BuildFromSamples(problem, {.evaluate = square}).value());
   };
   ExpectSameInEveryState([&] { return build([] {}); });
   const std::string expected = build([] {});

@@ -218,10 +218,7 @@ TEST(TableBuild, AStoredFileHoldsTheNumbersOutsideItsHead) {
   problem.tables.push_back(RandomTable(2, 5, random));
   problem.formula += " + T(0.5, 0.25)";
   const Network network = Build(problem).value();
-  std::string file;
-  ASSERT_TRUE(WriteNetwork(network, "", [&](std::string_view bytes) {
-                return file += bytes, absl::OkStatus();
-              }).ok());
+  const std::string file = SerializeNetwork(network);
   EXPECT_EQ(file.size(), SerializedSize(network));
 
   const size_t head = HeadSize(file).value();
