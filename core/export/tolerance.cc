@@ -16,6 +16,8 @@ namespace {
 
 // Moved values round a little differently.
 constexpr double kRetreatMargin = 1.0625;
+// They move by at least this share of the tolerance, since a far smaller rounding is erratic.
+constexpr double kLeastRetreat = 0x1p-30;
 // A network may stand in for one with up to this many times its tolerance.
 constexpr double kMostRetreat = 1000;
 // A tolerance that is smaller by this share takes a few percent more simplices.
@@ -33,6 +35,15 @@ double ShareOfAbsolute(const Tolerance& tolerance, const std::vector<double>& bo
 double RoundingShare(const Tolerance& tolerance, const ForwardBounds& bounds) {
   return tolerance.relative > 0 ? std::ranges::max(bounds.relative_rounding)
                                 : kShareOutward * ShareOfAbsolute(tolerance, bounds.rounding);
+}
+
+// For a file that is within this share of the tolerance of a network that keeps it.
+ToleranceUse UseBeside(const Problem& problem, const Tolerance& tolerance,
+                       const ForwardBounds& bounds, double share) {
+  const double spare = tolerance.relative > 0 ? kSpareShare : 0;
+  const double total =
+      std::min(ShareOfAbsolute(tolerance, bounds.total), kShareOutward * (1 - spare + share));
+  return {problem.has_budget() ? std::min(total, 1.0) : total, share};
 }
 
 double LargestNorm(const Tolerance& tolerance, const std::vector<double>& shares) {
@@ -87,13 +98,10 @@ absl::StatusOr<std::unique_ptr<Evaluator>> WithValues(const Evaluator& evaluator
 ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds) {
   const Tolerance& tolerance = network.problem.tolerance;
   if (network.problem.rounds || network.certificate.error_bounds.empty()) return {};
-  ToleranceUse use{ShareOfAbsolute(tolerance, bounds.total), RoundingShare(tolerance, bounds)};
-  if (tolerance.relative > 0) {
-    use.total = std::min(use.total, use.rounding <= kNegligibleShare ? 1 : 1 + use.rounding);
-  }
-  if (network.problem.has_budget()) use.total = std::min(use.total, 1.0);
+  ToleranceUse use =
+      UseBeside(network.problem, tolerance, bounds, RoundingShare(tolerance, bounds));
   // Without a Retreat the file may cross the function, however large a tolerance it is held to.
-  if (tolerance.side != Side::kBoth && use.rounding > kNegligibleShare) use.total = kUnbounded;
+  if (tolerance.side != Side::kBoth && use.rounding > 0) use.total = kUnbounded;
   return use;
 }
 
@@ -108,7 +116,7 @@ bool Retreat::IsNeeded(const Network& network, const ForwardBounds& bounds) {
   const Tolerance& tolerance = network.problem.tolerance;
   if (tolerance.side == Side::kBoth) return false;
   const double share = RoundingShare(tolerance, bounds);
-  return share > kNegligibleShare && share < kMostRetreat;
+  return share > 0 && share < kMostRetreat;
 }
 
 // Each output's bias moves by a little more than the bound on its rounding.
@@ -145,7 +153,7 @@ absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBou
   const Tolerance& tolerance = network.problem.tolerance;
   const PiecewiseLinear& map = network.map();
   const int m = map.outputs;
-  const double rounding = RoundingShare(tolerance, bounds);
+  const double rounding = std::max(RoundingShare(tolerance, bounds), kLeastRetreat);
   const double away = tolerance.side == Side::kAbove ? 1 : -1;
   Retreat retreat;
   retreat.covers_ = kRetreatMargin * rounding;
@@ -168,11 +176,14 @@ absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBou
   return retreat;
 }
 
-// The file states the tolerance that the moved network keeps.
+// The file states a tolerance that the moved network keeps: if it can, that of its request.
 void Retreat::Take(std::shared_ptr<Network> moved) {
   Tolerance& stated = moved->problem.tolerance;
   tolerance_ = stated;
-  loosened_ = kShareOutward * (1 + costs_);
+  const bool keeps = stated.relative > 0
+                         ? costs_ <= kSpareShare
+                         : ShareOfAbsolute(stated, moved->certificate.error_bounds) <= 1;
+  loosened_ = keeps ? 1 : kShareOutward * (1 + costs_ / (1 - kSpareShare));
   for (double& absolute : stated.absolute) absolute *= loosened_;
   stated.relative *= loosened_;
   network_ = std::move(moved);
@@ -186,13 +197,11 @@ ToleranceUse Retreat::UseOfTolerance(const ForwardBounds& bounds) const {
   // The moved values overstate |N|, and so the tolerance, by at most this share.
   const double overstated = tolerance.relative * costs_;
   const double rounding = overstated < 1 ? share / (1 - overstated) : kUnbounded;
-  ToleranceUse use{kUnbounded, costs_ + rounding};
-  if (network_->wiring ? std::ranges::equal(bounds.rounding, covered_, std::less_equal())
-                       : rounding <= covers_) {
-    use.total =
-        std::min(ShareOfAbsolute(tolerance, bounds.total), kShareOutward * (1 + use.rounding));
-    if (network_->problem.has_budget()) use.total = std::min(use.total, 1.0);
-  }
+  ToleranceUse use = UseBeside(network_->problem, tolerance, bounds, costs_ + rounding);
+  const bool covered = network_->wiring
+                           ? std::ranges::equal(bounds.rounding, covered_, std::less_equal())
+                           : rounding <= covers_;
+  if (!covered) use.total = kUnbounded;
   return use;
 }
 

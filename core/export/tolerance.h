@@ -10,11 +10,6 @@
 
 namespace simplexnet::exports {
 
-// A certificate does not say how much of a relative tolerance is unused, or how far a network stays
-// from its side. Both count as kept by rounding of at most this share of the tolerance, which is
-// far below the 2^-12 that a build aims to leave free.
-inline constexpr double kNegligibleShare = 0x1p-20;
-
 // A budget promises no tolerance, so its files need only keep to its side.
 ToleranceUse UseOfTolerance(const Network& network, const ForwardBounds& bounds);
 

@@ -72,8 +72,8 @@ class Certificate {
   ReadOnly<Basis> basis;
   ReadOnly<std::string> assumption;  // For kDeclared and kEstimated: a sentence that says on what.
   // Absolute bounds on ||f - Evaluate||: one in the Euclidean norm, or one per output, as the
-  // tolerance has. They hold for N in exact arithmetic too, and so do the tolerance's relative
-  // part and side.
+  // tolerance has. They hold for N in exact arithmetic too, and so do the tolerance's side and,
+  // less its kSpareShare, its relative part.
   ReadOnly<std::vector<double>> error_bounds;
   // The bounds allow for this much rounding in each coordinate of input_map, and for this much, in
   // the Euclidean norm, in output_map.

@@ -71,7 +71,7 @@ void Claim::SetTask() {
   if (!f) return;
   *task_ = {.formula = domain_.from_mesh ? Formula::Compose(*f, *domain_.from_mesh) : *f,
             .domain = domain_.mesh,
-            .tolerance = terms_.tolerance,
+            .tolerance = LessSpare(terms_.tolerance),
             .interpolate = terms_.interpolate,
             .cells = domain_.cells,
             .to_real = domain_.from_mesh};

@@ -4,9 +4,41 @@
 #include <array>
 #include <cmath>
 
+#include "core/network/frame.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
+namespace {
+
+// Midpoints were rounded, so a point of the domain may lie a little outside its simplex.
+struct Declared {
+  double error = 0;     // Of the interpolant, apart from f's slope over that way.
+  double overhang = 0;  // The way, as a combination of edges, has weights whose sizes sum to this.
+};
+
+Declared DeclaredOn(const SampledFunction& function, const BisectedMesh& mesh, SimplexId s) {
+  const std::span<const VertexId> ids = mesh.mesh().simplex(s);
+  const int n = mesh.mesh().dimension;
+  Coordinates sides, drift = {};
+  for (int a = 0; a < n; ++a) {
+    Interval extent = Interval::Point(mesh.Coordinate(ids[0], a));
+    for (const VertexId v : ids) {
+      extent = Hull(extent, Interval::Point(mesh.Coordinate(v, a)));
+      if (!mesh.lattice())
+        drift[a] = std::max(drift[a], mesh.bisection().drift()[size_t{v} * n + a]);
+    }
+    sides[a] = drift[a] > 0 ? AddUp(extent.width(), 2 * drift[a]) : extent.width();
+  }
+  Declared result = {ErrorWithin(function, std::span(sides).first(n))};
+  if (function.curvature == 0 || drift == Coordinates{}) return result;
+  const std::optional<Frame> frame = Frame::Of(CornersOf(mesh.mesh(), s), n);
+  if (!frame) return {HUGE_VAL};
+  // The factor covers the error of the inverse, and this sum's.
+  for (int i = 0; i < n * n; ++i) result.overhang += 2 * std::abs(frame->inverse[i]) * drift[i % n];
+  return result;
+}
+
+}  // namespace
 
 // Let the sides be h. At x = sum l_i v_i, the variance
 // sum l_i (v_ia - x_a)^2 along axis a is at most h_a^2 / 4. So with a slope L,
@@ -33,29 +65,21 @@ void SampleProof::EnterVertex(VertexId v, std::span<const double> values) {
 
 void SampleProof::EnterSimplex(SimplexId s, std::span<Interval> ranges, std::span<double> limits) {
   const BisectedMesh& mesh = stars_.mesh_;
+  const Declared declared = function_.declared() ? DeclaredOn(function_, mesh, s) : Declared();
   const std::span<const VertexId> ids = mesh.mesh().simplex(s);
-  if (function_.declared()) {
-    const int n = mesh.mesh().dimension;
-    Coordinates sides;
-    for (int a = 0; a < n; ++a) {
-      Interval extent = Interval::Point(mesh.Coordinate(ids[0], a));
-      double drift = 0;
-      for (const VertexId v : ids) {
-        extent = Hull(extent, Interval::Point(mesh.Coordinate(v, a)));
-        if (!mesh.lattice()) drift = std::max(drift, mesh.bisection().drift()[size_t{v} * n + a]);
-      }
-      // A point of the domain may be that far from the simplex, whose midpoints were rounded.
-      sides[a] = drift > 0 ? AddUp(extent.width(), 2 * drift) : extent.width();
-    }
-    const double error = ErrorWithin(function_, std::span(sides).first(n));
-    std::ranges::fill(ranges, Interval{-error, error});
-  }
-  // I is a convex combination of the values, so their noise moves it by no more than its own size.
   std::array<Interval, kMaxOutputs> values;
   for (size_t k = 0; k < ranges.size(); ++k) {
-    ranges[k] += Interval{-function_.noise, function_.noise};
     values[k] = Interval::Point(stars_.values(ids[0])[k]);
     for (const VertexId v : ids) values[k] = Hull(values[k], Interval::Point(stars_.values(v)[k]));
+    if (function_.declared()) ranges[k] = {-declared.error, declared.error};
+    // I is a convex combination of the values, so their noise moves it by no more than its own
+    // size.
+    ranges[k] += Interval{-function_.noise, function_.noise};
+    // Along an edge, f's tangent at a point of the simplex rises by at most this much.
+    if (declared.overhang > 0) {
+      const Interval rise = values[k].width() + 8 * ranges[k];
+      ranges[k] += Interval{-declared.overhang, declared.overhang} * rise;
+    }
     values[k] += ranges[k];
   }
   stars_.allowance_.Limits(values, limits);

@@ -18,8 +18,9 @@ double ErrorWithin(const SampledFunction& function, std::span<const double> side
 class SampleProof {
  public:
   // `function` and `mesh` must outlive this object.
-  SampleProof(const SampledFunction& function, const Allowance& allowance, BisectedMesh& mesh)
-      : function_(function), stars_(nullptr, allowance, mesh, 0) {}
+  SampleProof(const SampledFunction& function, const Tolerance& tolerance, int outputs,
+              BisectedMesh& mesh)
+      : function_(function), stars_(nullptr, {LessSpare(tolerance), outputs}, mesh, 0) {}
 
   StarProof& stars() { return stars_; }
 

@@ -87,7 +87,7 @@ class StatedProof::Run {
     SN_ASSIGN_OR_RETURN(std::vector<double> reached, ProveAll({stated_.errors}));
     if (!failed() && !tolerance.absolute.empty() &&
         (tolerance.side != Side::kBoth ||
-         !std::ranges::equal(stated_.errors, tolerance.absolute, std::less_equal()))) {
+         !std::ranges::equal(stated_.errors, LessSpare(tolerance).absolute, std::less_equal()))) {
       SN_RETURN_IF_ERROR(ProveAll(tolerance).status());
     }
     if (!failed() && unit.vertex_map) CheckVertexMap(*unit.vertex_map);
@@ -184,6 +184,7 @@ class StatedProof::Run {
     const bool off_limits = tolerance.side == Side::kBoth && !by_distance();
     const double change = off_limits ? input_change_ : 0;
     Task lowered = goal;
+    lowered.tolerance = LessSpare(tolerance);
     for (double& limit : lowered.tolerance.absolute) limit = AddDown(limit, -change);
 
     std::vector<double> reached(tolerance.absolute.size());
@@ -279,6 +280,7 @@ absl::StatusOr<StatedProof::Outcome> StatedProof::OfGraph(const Claim& claim, co
   }
 
   using Points = std::vector<std::vector<double>>;
+  task.tolerance = claim.terms_.tolerance;
   Objection objection =
       FindCounterexample(task, graph, proof.ok() ? proof->failures : Points(), options.interrupt);
   task.tolerance = {stated.errors};

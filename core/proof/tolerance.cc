@@ -20,6 +20,14 @@ Interval NormOf(std::span<const Interval> entries, double (Interval::*size)() co
 
 }  // namespace
 
+Tolerance LessSpare(Tolerance tolerance) {
+  if (tolerance.relative == 0) return tolerance;
+  for (double& absolute : tolerance.absolute)
+    absolute = std::max(0.0, MulDown(absolute, 1 - kSpareShare));
+  tolerance.relative = MulDown(tolerance.relative, 1 - kSpareShare);
+  return tolerance;
+}
+
 void Allowance::Limits(std::span<const Interval> values, std::span<double> limits) const {
   for (int g = 0; g < groups(); ++g) {
     limits[g] = tolerance_.absolute[g];

@@ -20,6 +20,13 @@ struct Tolerance {
   bool operator==(const Tolerance&) const = default;
 };
 
+// A certificate does not say how much of a relative tolerance is unused at each point. So every
+// proof leaves this share of one free, and a file's rounding may take it.
+inline constexpr double kSpareShare = 0x1p-20;
+
+// What a proof must meet.
+Tolerance LessSpare(Tolerance tolerance);
+
 // What a tolerance allows. Outputs fall into groups that each have one limit on the Euclidean norm
 // of their error: a single group, or one per output. Errors are f - N. Spans of `limits` have one
 // entry per group, and the others one per output.

@@ -34,6 +34,15 @@ constexpr char kUsage[] = R"(/* A simplexnet network in integers, for C99 and C+
  *
 )";
 
+// A wider int would make uint32_t operands signed.
+constexpr char kIncludes[] = R"(
+
+#include <stdint.h>
+
+typedef char @needs_an_int_of_at_most_32_bits[sizeof(int) <= sizeof(uint32_t) ? 1 : -1];
+
+)";
+
 uint64_t Size(int64_t x) { return x < 0 ? 0 - static_cast<uint64_t>(x) : x; }
 
 // An unsigned type of 32 or 64 bits.
@@ -268,7 +277,7 @@ absl::StatusOr<Document> CIntegerDocument(const Network& network, const std::str
   const bool whole = graph.scale == std::floor(graph.scale) && graph.scale <= INT32_MAX;
   const std::string opening =
       StrCat(c.Expand(kUsage), AsComment(Describe(network, bounds, "returns 1"), " * "), " */\n",
-             c.Expand(StrCat("#ifndef ", guard, "\n#define ", guard, "\n\n#include <stdint.h>\n\n",
+             c.Expand(StrCat("#ifndef ", guard, "\n#define ", guard, kIncludes,
                              "#define @inputs $n\n#define @outputs $m\n#define @scale ",
                              whole ? StrCat(std::llround(graph.scale)) : c.Number(graph.scale),
                              "\n#define @forward_error_bound ",

@@ -38,7 +38,7 @@ class Mesher {
         root_(root),
         refinement_(f.scope().chart.mesh, root.cells, f.outputs(), simplices, f.options(),
                     RealKnots(f, root.knots)),
-        proof_(f.function(), budget_.allowance(), refinement_) {
+        proof_(f.function(), f.tolerance(), f.outputs(), refinement_) {
     const double growth = simplices / refinement_.mesh().simplex_count();
     if (!refinement_.lattice() && growth > 1) least_generation_ = std::ilogb(growth);
   }

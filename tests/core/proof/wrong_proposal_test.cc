@@ -186,12 +186,40 @@ TEST(Claim, CertifiesOnlyWhatWasProvenForIt) {
   EXPECT_FALSE(claim.Certify(map.proven, map.vertex_map).ok());
 }
 
+TEST(MapProof, LeavesPartOfARelativeToleranceForFiles) {
+  const std::vector<std::string> names = {"x"};
+  const Formula one = Formula::Parse("1 + 0*x", names).value();
+  const Claim claim = Claim::Make({one, names, {{0}, 0.5}}, Box{{0}, {1}}, {}, kOptions).value();
+  for (const double free : {kSpareShare / 2, 2 * kSpareShare}) {
+    const double value = 1.5 - 0.5 * free;
+    const PiecewiseLinear map = {{1, {0, 1}, {0, 1}}, 1, {value, value}};
+    EXPECT_EQ(MapProof::Prove(claim.task(), map, kOptions)->proven.has_value(), free > kSpareShare);
+  }
+}
+
+// The midpoint of the triangle's long side is rounded, so points of that side lie outside the mesh.
+TEST(SampleProof, CoversTheSlopeOnTheWayToARoundedSimplex) {
+  const Claim claim = ClaimOn(kTriangle);
+  const SampledFunction function = {.name = "f", .curvature = 1e-30};
+  BisectedMesh mesh(claim.task().domain, {});
+  mesh.Refine(std::array{SimplexId{0}});
+  SampleProof proof(function, {{kTolerance}}, 1, mesh);
+  proof.stars().Grow();
+  for (VertexId v = 0; v < 4; ++v) proof.EnterVertex(v, {{1e12 * mesh.Coordinate(v, 0)}});
+  const double drift = mesh.bisection().drift()[3 * 2];
+  ASSERT_GT(drift, 0);
+  Interval error;
+  double limit = 0;
+  proof.EnterSimplex(0, {&error, 1}, {&limit, 1});
+  EXPECT_GE(error.hi, 1e12 * drift);
+}
+
 TEST(SampleProof, NeverMakesAProofOfAnEstimateAndIgnoresOneBesideADeclaration) {
   const Claim claim = ClaimOn(kSquare);
   for (const double lipschitz : {0.0, 1.0}) {
     const SampledFunction function = {"f", lipschitz};
     BisectedMesh mesh(claim.task().domain, {});
-    SampleProof proof(function, {{{kTolerance}}, 1}, mesh);
+    SampleProof proof(function, {{kTolerance}}, 1, mesh);
     proof.stars().Grow();
     for (VertexId v = 0; v < 4; ++v) proof.EnterVertex(v, {{0.0}});
     for (SimplexId s = 0; s < 2; ++s) {
