@@ -88,9 +88,19 @@ bool Holds(const Complex& mesh, SimplexId simplex, const double* point, Weights<
   return true;
 }
 
-// Of the weight of one end of a segment.
-int SignOnLine(double end, double other, double x) {
-  return x == other ? 0 : (x > other) == (end > other) ? 1 : -1;
+// The sign of a corner's weight. A facet that lies across an axis takes only comparisons.
+template <int N>
+std::optional<int> WeightSign(const Corners& corners, int corner, const double* point) {
+  SN_UNROLL
+  for (int a = 0; a < N; ++a) {
+    const double level = corners[corner == 0][a];
+    bool across = true;
+    SN_UNROLL
+    for (int i = 1; i < N; ++i) across &= corners[i + (i >= corner)][a] == level;
+    if (!across) continue;
+    return point[a] == level ? 0 : (point[a] > level) == (corners[corner][a] > level) ? 1 : -1;
+  }
+  return QuickWeightSign(corners, N, corner, point);
 }
 
 // Settles most points on or beside a face by signs alone, stepping across the faces that they are
@@ -107,8 +117,7 @@ bool SettleQuickly(const Complex& mesh, const MeshIndex& index, const double* po
     int exit = -1;
     for (int i = 0; i <= N && exit < 0; ++i) {
       if (weights.of[i] > MeshIndex::kMargin) continue;
-      const std::optional<int> sign = N == 1 ? SignOnLine(*corners[i], *corners[1 - i % 2], *point)
-                                             : QuickWeightSign(corners, N, i, point);
+      const std::optional<int> sign = WeightSign<N>(corners, i, point);
       if (!sign) return false;
       if (*sign < 0) exit = i;
       if (*sign == 0 || weights.of[i] < 0) weights.of[i] = 0;

@@ -36,6 +36,9 @@ def rows() -> Iterator[list[object]]:
     grid = np.indices((225, 225)).reshape(2, -1).T / 224
     on_edges = np.column_stack([rng.integers(0, 225, 100_000) / 224, rng.random(100_000)])
     yield row("grid, points on its edges", grid, on_edges)
+    vertices = scattered(50_000, 2)
+    on_edges = vertices[rng.choice(Delaunay(vertices).simplices[:, :2], 100_000)].mean(axis=1)
+    yield row("scattered, points on its edges", vertices, on_edges)
     yield row("scattered, 3-D", scattered(15_000, 3), rng.random((1_000_000, 3)))
     yield row("scattered, 4-D", scattered(2_000, 4), rng.random((200_000, 4)))
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/mesh/geometry.h"
+#include "core/mesh/unroll.h"
 #include "core/proof/exports/arithmetic.h"
 
 namespace simplexnet::exports {
@@ -11,25 +11,40 @@ namespace simplexnet::exports {
 Frame::Frame(const Complex& mesh, size_t s)
     : index_(s), n_(mesh.dimension), ids_(mesh.simplex(s).data()), vertices_(mesh.vertices.data()) {
   BarycentricGradients(mesh, s, gradients_.data());
-  const Sides box = BoxAround(mesh, mesh.simplex(s));
+  WithDimension(n_, [this](auto n) { Measure<n>(); });
+}
+
+template <int N>
+void Frame::Measure() {
+  std::array<const double*, N + 1> corners;
+  for (int i = 0; i <= N; ++i) corners[i] = vertex(i);
   double size = 1;  // Bounds the sum of the magnitudes in any of the dot products below.
-  for (int a = 0; a < n_; ++a) {
+  SN_UNROLL
+  for (int a = 0; a < N; ++a) {
     double sum = 0;
-    for (int i = 0; i <= n_; ++i) sum += std::abs(gradient(i)[a]);
-    extent_[a] = box[a].hi - box[a].lo;
-    magnitude_[a] = box[a].magnitude();
+    Interval side = Interval::Point(corners[0][a]);
+    SN_UNROLL
+    for (int i = 0; i <= N; ++i) {
+      sum += std::abs(gradients_[i * N + a]);
+      side = Hull(side, Interval::Point(corners[i][a]));
+    }
+    extent_[a] = side.hi - side.lo;
+    magnitude_[a] = side.magnitude();
     gradient_sums_[a] = sum;
     size += sum * extent_[a];
   }
-  for (int j = 1; j <= n_; ++j) {
-    for (int i = 0; i <= n_; ++i) {
+  double residual = 0;
+  SN_UNROLL
+  for (int j = 1; j <= N; ++j) {
+    SN_UNROLL
+    for (int i = 0; i <= N; ++i) {
       const double exact = (i == j) - (i == 0);
-      residual_ = std::max(
-          residual_,
-          std::abs(AlongGradient(gradient(i), vertex(0), vertex(j), n_, {0 - exact, 0}).value));
+      const RoundedSum miss =
+          AlongGradient(&gradients_[i * N], corners[0], corners[j], N, {0 - exact, 0});
+      residual = std::max(residual, std::abs(miss.value));
     }
   }
-  residual_ += kDouble.Gamma(n_ + 2) * size;
+  residual_ = residual + kDouble.Gamma(N + 2) * size;
   if (!(gradient_error() < 1)) residual_ = kUnbounded;
 }
 

@@ -46,6 +46,9 @@ class Frame {
   double Overshoot(double fixed, double growth) const;
 
  private:
+  template <int N>
+  void Measure();
+
   // The true gradients differ from the computed ones, summed over i, by this share of their sum.
   double gradient_error() const { return 2 * (n_ + 1) * residual_; }
 
