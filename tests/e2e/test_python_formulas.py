@@ -2,6 +2,7 @@
 
 import math
 
+import numba
 import numpy as np
 import pytest
 import simplexnet
@@ -83,6 +84,9 @@ def shared_parts(x, y):
         lambda x, y: np.stack([x * y, np.linalg.norm(np.stack([x, y]), axis=0)]),
         lambda x, y: np.max(np.stack([x, y - 1]), axis=0) + np.ones_like(x),
         lambda **point: point["x"] / point["y"],
+        lambda x, y: np.divide(x, y, out=np.ones_like(x), where=y > 3) + np.std(np.stack([x, y]), axis=0),
+        lambda x, y: np.select([x < 0.5, y > 0], [x.copy(), x.clip(0.5, 0.7)], np.nan),
+        numba.njit(lambda x, y: x / y),
         long_loop,
         shared_parts,
     ],
@@ -123,6 +127,8 @@ def swallows(x, y):
         (lambda x, y: special.zeta(y + 1), "special.zeta", "name="),
         (lambda x, y: np.isnan(x), "np.isnan", "no function isnan"),
         (lambda x, y: x[:, 0], "x[:, 0]", "name="),
+        (lambda x, y: [np.exp(x, out=x), x][1], "out=x", "Use the result"),
+        (lambda x, y: np.maximum(np.array([x, y]), 0), "np.array", "np.stack"),
         (lambda x, y: x * 1j, "1j", "not a real number"),
     ],
 )
@@ -161,7 +167,11 @@ def test_sympy_expressions(build):
     assert build(sp.Function("f")(x), tables={"f": ([0, 1], [2, 4])}).at(0.5, 1) == pytest.approx(3, abs=0.01)
     assert build(sp.Piecewise((x, x < 1))).at(0.5, 1) == pytest.approx(0.5, abs=0.01)
     assert build(sp.sin(x) / x, {"x": (0, 1)})(0) == pytest.approx(1, abs=0.01)
+    assert build(sp.acot(x), {"x": (0, 1)})(0) == pytest.approx(np.pi / 2, abs=0.01)
+    assert build(sp.real_root(sp.Symbol("x"), 3), {"x": (-8, -1)})(-8) == pytest.approx(-2, abs=0.01)
     for expression, cause in (
+        (sp.acot(y - 2), "jump"),
+        (x * sp.Dummy("x"), "symbol _x"),
         (x * sp.Symbol("e"), "symbol e"),
         (sp.Piecewise((x, x < 0.5)), "undefined|not defined"),
         (sp.I * x, "nothing for I"),

@@ -20,7 +20,7 @@ _FORMS = {
     "coth": "1/tanh({0})",
     "sech": "1/cosh({0})",
     "csch": "1/sinh({0})",
-    "acot": "atan(1/{0})",
+    "acot": "if({0} < 0, -pi/2, pi/2) - atan({0})",
     "asec": "acos(1/{0})",
     "acsc": "asin(1/{0})",
     "acoth": "atanh(1/{0})",
@@ -33,6 +33,7 @@ _FORMS = {
     "elliptic_k": "ellipk({0})",
     "elliptic_e": "ellipe({0})",
     "re": "{0}",
+    "im": "0*{0}",
     "conjugate": "{0}",
     "UnevaluatedExpr": "{0}",
 }
@@ -43,7 +44,6 @@ _RULES: dict[str, Rule] = {
     "Not": partial(_terms.combine, "not ({0})"),
     "beta": partial(apply, "gamma({0})*gamma({1})/gamma({0} + {1})"),
 }
-_UNDEFINED = Term("sqrt(-1)")
 _DOUBLE_BITS = 53
 _CONSTANT_DIGITS = 40  # Of a constant such as EulerGamma: far more than a proof in doubles can tell.
 
@@ -52,7 +52,7 @@ _CONSTANT_DIGITS = 40  # Of a constant such as EulerGamma: far more than a proof
 def _term(expression: Any) -> Term:
     kind, args = type(expression).__name__, expression.args
     if expression.is_Symbol:
-        return _terms.variable(expression.name)
+        return _terms.variable(str(expression))
     if expression in (sympy.pi, sympy.E):
         return Term("pi" if expression == sympy.pi else "exp(1)")
     if expression.is_Float and expression._prec == _DOUBLE_BITS:
@@ -74,7 +74,7 @@ def _term(expression: Any) -> Term:
         return _terms.combine(form, *map(_term, args))
     if kind == "Piecewise":
         complete = args[-1].cond == sympy.true
-        result = _term(args[-1].expr) if complete else _UNDEFINED
+        result = _term(args[-1].expr) if complete else _terms.UNDEFINED
         for piece in reversed(args[:-1] if complete else args):
             result = _terms.choose(_term(piece.cond), _term(piece.expr), result)
         return result
@@ -116,7 +116,7 @@ def from_sympy(given: Any, variables: Sequence[str], tables: Sequence[str]) -> l
     several = isinstance(given, list | tuple | sympy.Tuple | sympy.MatrixBase)
     outputs = [sympy.sympify(each, strict=True) for each in (given if several else [given])]
     symbols = {symbol for output in outputs for symbol in output.free_symbols}
-    if unknown := {symbol.name for symbol in symbols} - set(variables):
+    if unknown := set(map(str, symbols)) - set(variables):
         raise InvalidRequestError(f"the domain gives no range for the symbol {min(unknown)}")
     if unknown := {each.name for output in outputs for each in output.atoms(AppliedUndef)} - set(tables):
         raise InvalidRequestError(

@@ -22,6 +22,9 @@ class Term:
     table: tuple[tuple[float, ...], tuple[float, ...]] | None = None  # Nodes and values.
 
 
+UNDEFINED = Term("sqrt(-1)")
+
+
 @dataclass
 class Formula:
     text: str
@@ -37,7 +40,7 @@ def number(value: Any) -> Term:
     if not isinstance(value, int) and not math.isfinite(value):
         raise ValueError(f"a formula cannot hold the number {value}")
     text = repr(float(value)).removesuffix(".0") if not isinstance(value, int) else str(int(value))
-    text = "pi" if value == math.pi else text
+    text = "pi" if text == repr(math.pi) else text
     return Term(f"({text})" if text.startswith("-") else text)
 
 

@@ -75,6 +75,8 @@ def _each(rule: Rule, *operands: Any) -> Any:
 
 
 def _where(condition: Any, x: Any, y: Any) -> Any:
+    """A branch that is NaN or infinite must never be taken."""
+    x, y = (Traced(_terms.UNDEFINED) if isinstance(b, float) and not np.isfinite(b) else b for b in (x, y))
     return _each(_terms.choose, condition, x, y)
 
 
@@ -114,13 +116,17 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 class _Dispatch:
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         try:
-            if method == "__call__" and ufunc is not np.matmul and options.keys() <= {"out"}:
+            target = options.get("out", [None])[0]  # As in `array += x`.
+            if isinstance(target, Traced):
+                raise ValueError(f"{ufunc.__name__} gets a number as its `out`. Use the result instead")
+            if method == "__call__" and ufunc is not np.matmul and options.get("dtype") in (None, float):
                 result = _each(rule_for(ufunc), *inputs)
-                for target in options.get("out", ()):  # As in `total += x`.
-                    if isinstance(target, np.ndarray):
-                        np.asarray(target)[...] = result
-                        return target
-                return result
+                if target is None:
+                    return result
+                if (mask := options.get("where", True)) is not True:
+                    result = _where(mask, result, target)
+                np.asarray(target)[...] = result
+                return target
             # NumPy does sums and products of objects with their own operators, but would branch for others.
             if ufunc not in (np.add, np.multiply, np.matmul):
                 ufunc = np.frompyfunc(partial(_each, rule_for(ufunc)), ufunc.nin, 1)
@@ -150,12 +156,16 @@ class Traced(_Dispatch, NDArrayOperatorsMixin):
     """Stands for a number at every point of the domain at once."""
 
     shape, ndim, size = (), 0, 1
+    clip = _clip
 
     def __init__(self, term: Term) -> None:
         self.term = term
 
     @property
     def real(self) -> "Traced":
+        return self
+
+    def copy(self) -> "Traced":
         return self
 
     def astype(self, kind: Any) -> "Traced":
@@ -166,7 +176,8 @@ class Traced(_Dispatch, NDArrayOperatorsMixin):
     def __bool__(self) -> bool:
         _refuse(
             "it branches on an input. Write `if` with np.where(condition, a, b), `max` and `min` with "
-            "np.maximum and np.minimum, and `and`, `or` and `not` with &, | and ~"
+            "np.maximum and np.minimum, and `and`, `or` and `not` with &, | and ~. "
+            "Make arrays of inputs with np.stack, not np.array or np.asarray"
         )
 
     def __float__(self) -> float:
@@ -195,10 +206,14 @@ def _as_method(name: str) -> Callable[..., Any]:
 # For np.sin of a plain array of objects, NumPy calls each one's `sin`.
 for _name in UFUNCS:
     setattr(Traced, _name, _as_method(_name))
+# As for a float, `x += 1` makes a new value.
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or"):
+    setattr(Traced, f"__i{_name}__", getattr(Traced, f"__{_name}__"))
 
 
-def _call(function: Callable[..., Any], inputs: dict[str, Traced]) -> Callable[[], Any]:
+def _call(function: Callable[..., Any], inputs: dict[str, Any]) -> Callable[[], Any]:
     """Passes the inputs by name if the function has all their names, and otherwise in order."""
+    function = getattr(function, "py_func", function)  # What Numba compiled.
     try:
         signature = inspect.signature(function)
     except ValueError:  # Some built-in functions have none.
