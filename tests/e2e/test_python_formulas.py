@@ -138,6 +138,16 @@ def test_what_cannot_be_traced_names_the_line_and_the_remedy(build, function, li
     assert line in str(caught.value) and remedy in str(caught.value).partition("`): ")[2]
 
 
+@pytest.mark.parametrize(
+    "domain",
+    [SQUARE, simplexnet.Ball({"x": 0, "y": 5}), simplexnet.Simplex([[0, 1], [1, 1], [0, 2]], ["x", "y"])],
+)
+def test_a_function_that_tells_tracing_from_numbers_is_refused(build, domain):
+    build(lambda x, y: x * y if np.isscalar(x) else y * x, domain)
+    with pytest.raises(simplexnet.TraceError, match=r"traced as `y`.*type"):
+        build(lambda x, y: x if isinstance(x, float) else y, domain)
+
+
 def test_a_function_must_fit_the_domain(build):
     with pytest.raises(simplexnet.TraceError, match=r"takes \(points\), and the domain has x, y.*name="):
         build(lambda points: points[:, 0])

@@ -13,8 +13,9 @@ from simplexnet._errors import Error, printable
 from simplexnet._fingerprint import fingerprint_of
 from simplexnet._network import Network
 from simplexnet._private_server import PrivateServer
-from simplexnet._request import BuildOptions, Domain, is_function, make_request
+from simplexnet._request import BuildOptions, Domain, is_function, make_request, some_points
 from simplexnet._samples import FunctionOptions, SampleOptions, Sampler
+from simplexnet._trace import check_trace
 from simplexnet.v1 import network_pb2
 from simplexnet.v1 import network_service_pb2 as service_pb2
 
@@ -107,7 +108,10 @@ class Client:
             response = self._connection.call(lambda attempt: _watch_build(attempt, request))
         else:
             response = self._connection.unary("BuildNetwork", request)
-        return Network(self._connection, response.network, cached=response.cached)._prefetched()
+        network = Network(self._connection, response.network, cached=response.cached)._prefetched()
+        if is_function(formula) and not sampled and not detach:
+            check_trace(formula, network, some_points(request))
+        return network
 
     def estimate(
         self, formula: Any = "", *, domain: Domain | None = None, **options: Unpack[BuildOptions]

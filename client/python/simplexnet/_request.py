@@ -138,6 +138,18 @@ def _space(space: Target) -> dict[str, Any]:
     }
 
 
+def some_points(request: network_pb2.BuildNetworkRequest) -> NDArray[np.float64]:
+    """Scattered points, the same each time, in a box around the domain."""
+    corners: Any = np.transpose([(axis.lower, axis.upper) for axis in request.box.axes])
+    if request.HasField("ball"):
+        corners = np.add.outer([-request.ball.radius, request.ball.radius], request.ball.center)
+    elif not request.HasField("box"):
+        space = request.mesh if request.HasField("mesh") else request.simplex
+        corners = np.reshape(space.vertices, (-1, len(space.variables)))
+    points = np.random.default_rng(0).uniform(corners.min(0), corners.max(0), (100, corners.shape[1]))
+    return points.round() if request.scale else points
+
+
 def _is_sympy(formula: Any) -> bool:
     parts = formula if isinstance(formula, list | tuple) else [formula]
     return any(str(kind.__module__).startswith("sympy.") for part in parts for kind in type(part).__mro__)

@@ -7,11 +7,12 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
 from inspect import Parameter
 from types import FrameType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -21,8 +22,13 @@ from simplexnet._errors import TraceError
 from simplexnet._numpy_rules import UFUNCS, Rule, interpolation, rule_for
 from simplexnet._terms import Term
 
+if TYPE_CHECKING:
+    from simplexnet._network import Network
+
 _OR_SAMPLE = "To sample the function instead, with no proof, pass name="
 _NOT_THE_USERS = ("simplexnet", "numpy", "scipy")
+_CHECKED_POINTS = 4
+_OWN_ROUNDING = 1e-6  # What a function may lose in floating point, as a part of its value.
 
 # The first thing that could not be traced. The function may catch the error, and go on down another path.
 _refusals: ContextVar[list[TraceError]] = ContextVar("refusals")
@@ -254,3 +260,22 @@ def trace(function: Callable[..., Any], variables: Sequence[str]) -> list[Term]:
         return [_term(output) for output in outputs.flat]
     except ValueError as error:
         raise TraceError(f"the function must return a number or a list of numbers, but {error}") from None
+
+
+def check_trace(function: Callable[..., Any], network: "Network", points: Any) -> None:
+    """Nothing tells a traced value that it was asked for its type, so plain numbers must give the same."""
+    values = network(points, outside="nan").reshape(len(points), -1)
+    for i in np.flatnonzero(~np.isnan(values[:, 0]))[:_CHECKED_POINTS]:
+        point = dict(zip(network.variables, points[i], strict=True))
+        own = values[i]
+        with suppress(Exception), np.errstate(all="ignore"):  # It need not take plain numbers.
+            own = np.ravel(np.real(_call(function, point)())).astype(float)
+        room = network.error_bounds + _OWN_ROUNDING * np.abs(values[i])
+        if own.shape != room.shape or (np.isfinite(own) & (np.abs(own - values[i]) > room)).any():
+            place = ", ".join(f"{name} = {value}" for name, value in point.items())
+            raise TraceError(
+                f"at {place} the function gives {own}, but it was traced as "
+                f"`{network.info.request.formula:.200}`, which gives about {values[i]}. It must not depend "
+                "on its inputs' type, on chance or on earlier calls. If it only loses digits to rounding, "
+                f"pass the formula as text. {_OR_SAMPLE}"
+            )
