@@ -9,6 +9,7 @@ import pyomo.environ as pyo
 import pyscipopt
 import pytest
 import simplexnet
+from pyomo.core.expr import MaxExpression
 
 BOX = {"q": (1, 3), "h": (2, 4)}
 FORMULA = "sin(q)*h + 2"
@@ -213,6 +214,15 @@ def test_terms_of_one_shape_share_a_network(client):
     m.products = pyo.Constraint(range(9), rule=lambda m, i: m.x[i] * m.y[i] <= 1)
     milp = simplexnet.linearize(m, tolerance={"waves": 0.01, "products": 0.1}, client=client)
     assert len(milp.linearized.networks) == 2 and m.waves[0].body.polynomial_degree() is None
+
+
+def test_linearize_sees_through_constants(client):
+    m = scalar_model()
+    m.zero, m.two = pyo.Param(initialize=0, mutable=True), pyo.Var(bounds=(2, 2))
+    choice = pyo.Expr_if(m.zero >= 1, m.p**2, MaxExpression((m.q, 1)))
+    m.cost = pyo.Objective(expr=m.zero * pyo.sin(m.p) + pyo.log(m.two) * m.h + choice)
+    optimum = solve(simplexnet.linearize(m, tolerance=0.01, client=client))
+    assert -0.01 <= optimum - (1.5 * math.log(2) + 1) <= SLIP
 
 
 def test_a_convex_term_needs_no_binaries(client):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 import pyomo.core.expr as ex
@@ -73,18 +74,32 @@ class Part:
         return self.formula == BILINEAR and not self.gates
 
 
+def _inner(node: Any) -> Any:
+    """What a named expression stands for, or an Expr_if whose condition is constant. Otherwise None."""
+    if isinstance(node, ex.Expr_ifExpression) and (holds := _constant(node.args[0])) is not None:
+        return node.args[1 if holds else 2]
+    return node.expr if node.is_named_expression_type() else None
+
+
 def _constant(node: Any) -> float | None:
     """Its value, if no variable that can move is in it."""
-    if type(node) in ex.native_numeric_types or node.is_fixed():
+    if type(node) in ex.native_types or not node.is_potentially_variable():
         return float(pyo.value(node))
-    return float(node.lb) if node.is_variable_type() and node.has_lb() and node.lb == node.ub else None
+    if node.is_variable_type():
+        if node.fixed:
+            return float(pyo.value(node))
+        return float(node.lb) if node.has_lb() and node.lb == node.ub else None
+    if (inner := _inner(node)) is not None:
+        return _constant(inner)
+    values = list(takewhile(lambda value: value is not None, map(_constant, node.args)))
+    return float(node._apply_operation(values)) if len(values) == node.nargs() else None
 
 
 def _factors(node: Any, inverse: bool, product: Product) -> None:
     if (value := _constant(node)) is not None:
         product.factor = product.factor / value if inverse else product.factor * value
-    elif node.is_named_expression_type():
-        _factors(node.expr, inverse, product)
+    elif (inner := _inner(node)) is not None:
+        _factors(inner, inverse, product)
     elif isinstance(node, ex.NegationExpression):
         product.factor = -product.factor
         _factors(node.args[0], inverse, product)
@@ -178,8 +193,8 @@ class _Writer:
             return number(value)
         if node.is_variable_type():
             return self._input([(node, 1.0)])
-        if node.is_named_expression_type():
-            return self._term(node.expr)
+        if (inner := _inner(node)) is not None:
+            return self._term(inner)
         if self._whole_sums and isinstance(node, ex.SumExpression):
             total = split(node)
             if not total.products and (pairs := total.pairs()):
@@ -197,7 +212,7 @@ class _Writer:
                 return chain("^", args)
             case ex.NegationExpression():
                 return apply("-{0}", *args)
-            case ex.UnaryFunctionExpression():
+            case ex.UnaryFunctionExpression() | ex.MaxExpression() | ex.MinExpression():
                 return call(_FUNCTIONS.get(node.getname(), node.getname()), *args)
             case ex.Expr_ifExpression():
                 return _terms.choose(*args)
