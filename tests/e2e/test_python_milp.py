@@ -84,6 +84,26 @@ def test_an_input_may_be_named_as_free(net):
     assert [*extremes(m, m.q), *extremes(m, m.level)] == pytest.approx([0, 3, 1, 2])
 
 
+def test_each_index_has_its_own_free_inputs(client):
+    net = client.build("q + t", domain={"q": (1, 2), "t": (-9, 9)}, tolerance=0.1)
+    m = pyo.ConcreteModel()
+    m.q = pyo.Var([0, 1], bounds={0: (0, 2), 1: (1.5, 2)})
+    m.p, m.on = pyo.Var([0, 1]), pyo.Var([0, 1], domain=pyo.Binary)
+    m.t = pyo.Param([0, 1], initialize={0: -5, 1: 5}, mutable=True)
+    net.add_to(m, [m.q, m.t], m.p, active=m.on)
+    m.t[1] = 6
+    m.on.fix(0)
+    assert extremes(m, m.q[0] + m.q[1]) == pytest.approx((1.5, 2))
+
+    model, hours = linopy.Model(), pd.RangeIndex(2, name="hour")
+    q = model.add_variables(pd.Series([0, 1.5], hours), 2, name="q")
+    p, on = model.add_variables(coords=[hours], name="p"), model.add_variables(binary=True, name="on")
+    net.add_to(model, [q, pd.Series([-5, 5], hours)], p, active=on)
+    model.add_objective(9 * on - q.sum())
+    model.solve("highs", output_flag=False)
+    assert q.solution.values == pytest.approx([0, 2])
+
+
 def test_a_relaxation_follows_the_side_and_the_relative_bound(client):
     net = client.build(
         "exp(x)", domain={"x": (0, 9)}, relative_tolerance=0.01, side="below", method="compact"

@@ -1,9 +1,10 @@
 """Ties a network's MILP to the variables of a user's model."""
 
 import importlib
-import math
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from simplexnet._errors import PreconditionError
 from simplexnet._optimize.milp import ON, Milp, Row, Sense
@@ -41,14 +42,17 @@ def add_to(
         milp = milp.switched(bounds_are_implied=not network.layered)
     for i, variable in enumerate(network.variables):
         tie = {f"in{i}": 1.0, f"x{i}": -1.0}
-        lower, upper = (0, 0) if active is None else library.bounds(ins[i])
-        if active is None or (lower <= 0 <= upper and variable not in free):
+        lower, upper = np.zeros((2, 1)) if active is None else library.bounds(ins[i])
+        is_free = (lower > 0) | (upper < 0) | (variable in free)  # At each index.
+        if active is None or not is_free.any():
             milp.rows.append(Row(tie, "="))
             continue
-        least, greatest = _range(network, i)
-        lower, upper = (lower if math.isfinite(lower) else least), upper if math.isfinite(upper) else greatest
-        lower, upper = min(lower, upper), max(lower, upper)
-        milp.rows += [Row(tie | {ON: lower}, ">=", lower), Row(tie | {ON: upper}, "<=", upper)]
+        ends = np.array([lower, upper])
+        ends = (
+            np.sort(np.where(np.isfinite(ends), ends, np.transpose([_range(network, i)])), axis=0) * is_free
+        )
+        given[f"lower{i}"], given[f"upper{i}"] = (library.while_off(end, ins[i], active) for end in ends)
+        milp.rows += [Row(tie | {f"lower{i}": -1}, ">="), Row(tie | {f"upper{i}": -1}, "<=")]
     return library.add(model, milp, given, name)
 
 

@@ -10,6 +10,7 @@ import linopy
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from simplexnet._optimize.milp import Milp, Row
 
@@ -33,10 +34,10 @@ def _array(given: Any) -> xr.DataArray:
     return xr.DataArray(given)
 
 
-def bounds(given: Any) -> tuple[float, float]:
-    """The least and the greatest that any of its entries may be."""
+def bounds(given: Any) -> NDArray[np.float64]:
+    """The least that each of its entries may be, and the greatest: (2, count)."""
     if _is_constant(given):
-        return float(_array(given).min()), float(_array(given).max())
+        return np.tile(_array(given).fillna(0).to_numpy().ravel(), (2, 1))
     expression = 1 * given.fillna(0)
     lower, upper = np.zeros((2, *expression.vars.shape))
     labels = expression.vars.to_numpy()
@@ -48,16 +49,21 @@ def bounds(given: Any) -> tuple[float, float]:
             ends[places >= 0] = source[places[places >= 0]]
     factors = np.nan_to_num(expression.coeffs.to_numpy())
     products = np.multiply(factors, [lower, upper], out=np.zeros((2, *labels.shape)), where=factors != 0)
-    constant = expression.const.to_numpy()
-    return float((products.min(0).sum(-1) + constant).min()), float(
-        (products.max(0).sum(-1) + constant).max()
-    )
+    ends: NDArray[np.float64] = np.sort(products, axis=0).sum(-1) + expression.const.to_numpy()
+    return ends.reshape(2, -1)
+
+
+def while_off(ends: NDArray[np.float64], given: Any, active: Any) -> Any:
+    """ends * (1 - active), with an end for each entry of `given`."""
+    like = _array(given)
+    off = 1 - (_array(active) if _is_constant(active) else active.fillna(0))
+    return off * like.copy(data=ends.reshape(like.shape))
 
 
 def check_binary(active: Any) -> None:
     if isinstance(active, linopy.Variable):
         lower, upper = bounds(active)
-        if not (active.attrs["binary"] or active.attrs["integer"]) or lower < 0 or upper > 1:
+        if not (active.attrs["binary"] or active.attrs["integer"]) or lower.min() < 0 or upper.max() > 1:
             raise ValueError(f"active must be binary, and {active.name} is not")
 
 

@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
+from numpy.typing import NDArray
 from pyomo.common.modeling import unique_component_name
 from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
 from pyomo.core.base.indexed_component_slice import IndexedComponent_slice
@@ -26,13 +28,31 @@ def _entries(given: Any) -> list[Any]:
     return [given] if entries is None else list(entries.values())
 
 
-def bounds(given: Any) -> tuple[float, float]:
-    """The least and the greatest that any of its entries may be."""
-    ends = [compute_bounds_on_expr(each, ignore_fixed=True) for each in _entries(given)]
-    return (
-        min((-math.inf if lower is None else lower for lower, _ in ends), default=0),
-        max((math.inf if upper is None else upper for _, upper in ends), default=0),
-    )
+def bounds(given: Any) -> NDArray[np.float64]:
+    """The least that each of its entries may be, and the greatest: (2, count)."""
+    ends = np.array([compute_bounds_on_expr(each, ignore_fixed=True) for each in _entries(given)], float)
+    ends = ends.reshape(-1, 2)
+    return np.where(np.isnan(ends), [-math.inf, math.inf], ends).T
+
+
+def while_off(ends: NDArray[np.float64], given: Any, active: Any) -> Any:
+    """ends * (1 - active), with an end for each entry of `given`. A mutable parameter is its own end."""
+    sizes = [
+        end if pyo.is_potentially_variable(each) else each
+        for end, each in zip(ends.tolist(), _entries(given), strict=True)
+    ]
+    index, switches = _by_index(given), _by_index(active)
+    if index is None:
+        return (
+            sizes[0] * (1 - active)
+            if switches is None
+            else {at: sizes[0] * (1 - on) for at, on in switches.items()}
+        )
+    # `add` refuses an `active` that lacks an index.
+    return {
+        at: size * (1 - (active if switches is None else switches.get(at, 1)))
+        for at, size in zip(index, sizes, strict=True)
+    }
 
 
 def is_binary(node: Any) -> bool:

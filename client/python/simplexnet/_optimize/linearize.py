@@ -263,5 +263,5 @@ def load_solution(milp: Any, model: Any) -> None:
     for variable, copy in zip(variables, copies, strict=True):
         if not variable.fixed and copy.value is not None:
             value = round(copy.value) if variable.is_integer() else copy.value
-            lower, upper = in_pyomo.bounds(variable)
+            lower, upper = in_pyomo.bounds(variable)[:, 0].tolist()
             variable.set_value(min(max(value, lower), upper), skip_validation=True)
