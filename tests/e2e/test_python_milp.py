@@ -98,6 +98,8 @@ def test_each_index_has_its_own_free_inputs(client):
     model, hours = linopy.Model(), pd.RangeIndex(2, name="hour")
     q = model.add_variables(pd.Series([0, 1.5], hours), 2, name="q")
     p, on = model.add_variables(coords=[hours], name="p"), model.add_variables(binary=True, name="on")
+    with pytest.raises(ValueError, match="name its index"):
+        net.add_to(model, [q, pd.Series([-5, 5])], p)
     net.add_to(model, [q, pd.Series([-5, 5], hours)], p, active=on)
     model.add_objective(9 * on - q.sum())
     model.solve("highs", output_flag=False)

@@ -43,7 +43,7 @@ def add_to(
     for i, variable in enumerate(network.variables):
         tie = {f"in{i}": 1.0, f"x{i}": -1.0}
         lower, upper = np.zeros((2, 1)) if active is None else library.bounds(ins[i])
-        is_free = (lower > 0) | (upper < 0) | (variable in free)  # At each index.
+        is_free = (lower > 0) | (upper < 0) | (lower == upper) | (variable in free)  # At each index.
         if active is None or not is_free.any():
             milp.rows.append(Row(tie, "="))
             continue

@@ -76,6 +76,9 @@ def add(model: Any, milp: Milp, given: Mapping[str, Any], name: str | None) -> s
     except ValueError as error:
         raise ValueError(f"inputs, outputs and active must have the same coordinates: {error}") from None
     frame = xr.zeros_like(arrays[0], float)
+    known = {dim for each in given.values() if not _is_constant(each) for dim in _array(each).dims}
+    if odd := set(frame.dims) - known:
+        raise ValueError(f"only a constant has the dimension {odd.pop()}: name its index as the variables do")
     present = xr.ones_like(frame, bool)  # A masked variable has the label -1.
     for each, array in zip(given.values(), arrays, strict=True):
         present = present & (array >= 0 if isinstance(each, linopy.Variable) else array.notnull())
