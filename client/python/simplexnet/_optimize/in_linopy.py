@@ -49,8 +49,8 @@ def bounds(given: Any) -> NDArray[np.float64]:
             ends[places >= 0] = source[places[places >= 0]]
     factors = np.nan_to_num(expression.coeffs.to_numpy())
     products = np.multiply(factors, [lower, upper], out=np.zeros((2, *labels.shape)), where=factors != 0)
-    ends: NDArray[np.float64] = np.sort(products, axis=0).sum(-1) + expression.const.to_numpy()
-    return ends.reshape(2, -1)
+    sums: NDArray[np.float64] = np.sort(products, axis=0).sum(-1) + expression.const.to_numpy()
+    return sums.reshape(2, -1)
 
 
 def while_off(ends: NDArray[np.float64], given: Any, active: Any) -> Any:
