@@ -119,6 +119,8 @@ std::vector<int> SizesOf(const Tape& tape, const std::vector<int>& place, TapeBu
       sizes.push_back(graph.Apply(node.op, size(0), height(node.arguments[1])));
     } else if (node.op == Op::kNegate || node.op == Op::kAbs) {
       sizes.push_back(size(0));
+    } else if (node.op == Op::kSin || node.op == Op::kCos) {
+      sizes.push_back(graph.Apply(Op::kAdd, size(0), height(static_cast<int>(sizes.size()))));
     } else {
       sizes.push_back(height(static_cast<int>(sizes.size())));
     }
@@ -127,32 +129,18 @@ std::vector<int> SizesOf(const Tape& tape, const std::vector<int>& place, TapeBu
 }
 
 // `value` where the tape's output is defined, and 0 elsewhere. A file's own arithmetic cannot tell,
-// since it clamps the arguments of roots, and a comparison hides a NaN. An argument may pass its
-// edge by `share` of its size.
+// since it clamps the arguments of roots, and a comparison hides a NaN.
 int WhereDefined(const Tape& tape, const std::vector<int>& place, const std::vector<int>& sizes,
                  int share, int value, TapeBuilder& graph) {
-  const int zero = graph.Number("0");
+  const int zero = graph.Number("0"), largest = graph.Constant(std::numeric_limits<double>::max());
+  const auto when = [&](Op less, int a, int b, int then, int otherwise) {
+    return then == otherwise ? then : graph.Apply(less, a, b, then, otherwise);
+  };
+  const auto height = [&](int node) { return graph.Apply(Op::kAbs, node); };
   std::vector<int> defined;
   for (const Node& node : tape.nodes) {
     const auto argument = [&](int k) { return place[node.arguments[k]]; };
     int result = value;
-    const auto when = [&](Op less, int a, int b, int then, int otherwise) {
-      return then == otherwise ? then : graph.Apply(less, a, b, then, otherwise);
-    };
-    const auto within = [&](Interval domain, bool open, int k) {
-      const int slack = open ? zero : graph.Apply(Op::kMultiply, share, sizes[node.arguments[k]]);
-      const Op less = open ? Op::kIfLess : Op::kIfLessEqual;
-      int inside = result;
-      if (std::isfinite(domain.lo)) {
-        inside = when(less, graph.Constant(domain.lo), graph.Apply(Op::kAdd, argument(k), slack),
-                      inside, zero);
-      }
-      if (std::isfinite(domain.hi)) {
-        inside = when(less, graph.Apply(Op::kSubtract, argument(k), slack),
-                      graph.Constant(domain.hi), inside, zero);
-      }
-      return inside;
-    };
     const bool chooses = node.op == Op::kIfLess || node.op == Op::kIfLessEqual;
     if (chooses) {
       result = when(node.op, argument(0), argument(1), defined[node.arguments[2]],
@@ -162,15 +150,34 @@ int WhereDefined(const Tape& tape, const std::vector<int>& place, const std::vec
       if (operand >= 0 && defined[operand] != value)
         result = when(Op::kIfLess, zero, defined[operand], result, zero);
     }
-    if (node.op == Op::kPow) {
+
+    // The first argument may pass an edge by `share` of its size.
+    const auto within = [&](Interval domain) {
+      const int slack = graph.Apply(Op::kMultiply, share, sizes[node.arguments[0]]);
+      const int above = when(Op::kIfLessEqual, graph.Constant(domain.lo),
+                             graph.Apply(Op::kAdd, argument(0), slack), result, zero);
+      if (std::isinf(domain.hi)) return above;
+      return when(Op::kIfLessEqual, graph.Apply(Op::kSubtract, argument(0), slack),
+                  graph.Constant(domain.hi), above, zero);
+    };
+    const Function* const function =
+        node.op >= Op::kSqrt && node.op <= Op::kEllipe ? &FunctionOf(node.op) : nullptr;
+    if (function != nullptr && std::isfinite(function->domain.lo)) {
+      result = within(function->domain);
+    } else if (node.op == Op::kPow) {
       const int floor = graph.Apply(Op::kFloor, argument(1));
-      result = when(Op::kIfLess, floor, argument(1), within(kNotNegative, false, 0), result);
-    } else if (node.op == Op::kXlogy) {
-      result = when(Op::kIfLess, zero, graph.Apply(Op::kAbs, argument(0)),
-                    within(kNotNegative, false, 1), result);
-    } else if (node.op >= Op::kSqrt && node.op <= Op::kEllipe) {
-      const Function& function = FunctionOf(node.op);
-      result = within(function.domain, function.poles == Poles::kAtEnds, 0);
+      result = when(Op::kIfLess, floor, argument(1), within(kNotNegative), result);
+    }
+
+    // At a pole the value is infinite, and the output may still have a limit.
+    if (function != nullptr
+            ? function->poles != Poles::kNone
+            : node.op == Op::kDivide || node.op == Op::kPow || node.op == Op::kXlogy) {
+      const int own = height(place[defined.size()]);
+      const int limit =
+          when(Op::kIfLessEqual, height(place[tape.outputs[0]]), largest, result, zero);
+      result =
+          when(Op::kIfLessEqual, own, largest, result, when(Op::kIfLess, zero, own, limit, zero));
     }
     defined.push_back(result);
   }

@@ -187,11 +187,16 @@ absl::StatusOr<std::shared_ptr<const Export>> Export::Create(std::shared_ptr<con
     }
     ToleranceUse use = UseOfTolerance(*network, document.bounds);
     if (!options.as_built && Retreat::IsNeeded(*network, document.bounds)) {
-      SN_ASSIGN_OR_RETURN(const Retreat retreat,
-                          Retreat::Create(*network, document.bounds, options.interrupt));
-      network = retreat.network();
-      SN_ASSIGN_OR_RETURN(document, MakeDocument(*network, options));
-      use = retreat.UseOfTolerance(document.bounds);
+      const std::shared_ptr<const Network> unmoved = network;
+      const ForwardBounds bounds = document.bounds;
+      for (const double margin : Retreat::kMargins) {
+        SN_ASSIGN_OR_RETURN(const Retreat retreat,
+                            Retreat::Create(*unmoved, bounds, margin, options.interrupt));
+        network = retreat.network();
+        SN_ASSIGN_OR_RETURN(document, MakeDocument(*network, options));
+        use = retreat.UseOfTolerance(document.bounds);
+        if (use.total < kUnbounded) break;
+      }
     }
     return std::make_shared<DocumentExport>(std::move(network), std::move(document), use);
   });

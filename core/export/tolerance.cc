@@ -8,16 +8,17 @@
 
 #include "core/export/document/units.h"
 #include "core/network/bricks.h"
+#include "core/proof/exports/ranges.h"
 #include "core/proof/exports/shares.h"
 #include "core/status_macros.h"
 
 namespace simplexnet::exports {
 namespace {
 
-// Moved values round a little differently.
-constexpr double kRetreatMargin = 1.0625;
-// They move by at least this share of the tolerance, since a far smaller rounding is erratic.
+// Values move by at least this share of the tolerance, since a far smaller rounding is erratic.
 constexpr double kLeastRetreat = 0x1p-30;
+// That proof finds the least and the largest tolerance in its own way, and may have a looser one.
+constexpr double kReproofRoom = 4;
 // A network may stand in for one with up to this many times its tolerance.
 constexpr double kMostRetreat = 1000;
 // A tolerance that is smaller by this share takes a few percent more simplices.
@@ -121,12 +122,12 @@ bool Retreat::IsNeeded(const Network& network, const ForwardBounds& bounds) {
 
 // Each output's bias moves by a little more than the bound on its rounding.
 absl::StatusOr<Retreat> Retreat::OfLayered(const Network& network, const ForwardBounds& bounds,
-                                           const Interrupt& interrupt) {
+                                           double margin, const Interrupt& interrupt) {
   const Tolerance& tolerance = network.problem.tolerance;
   const int m = network.outputs();
   const double away = tolerance.side == Side::kAbove ? 1 : -1;
   Retreat retreat;
-  for (const double bound : bounds.rounding) retreat.covered_.push_back(kRetreatMargin * bound);
+  for (const double bound : bounds.rounding) retreat.covered_.push_back(margin * bound);
   auto moved = std::make_shared<Network>(network);
   std::vector<double> from(m), to(m), moves(m);
   for (int j = 0; j < m; ++j) {
@@ -136,9 +137,15 @@ absl::StatusOr<Retreat> Retreat::OfLayered(const Network& network, const Forward
     to[j] = bias = std::nextafter(bias + away * move, away * kUnbounded);
     moves[j] = std::abs(to[j] - from[j]);
   }
-  moved->certificate = network.certificate.OfMovedValues(from, to, m);
   SN_ASSIGN_OR_RETURN(const Measured measured, Measured::Of(network, interrupt));
   retreat.costs_ = LargestNorm(tolerance, SharesOfLeastTolerance(measured, moves));
+  // To prove the bound again, `verify` takes that share of the tolerance where it is largest.
+  const std::vector<Interval> ranges = OutputRanges(network);
+  for (int j = 0; j < m && tolerance.relative > 0; ++j) {
+    const double largest = AbsoluteOf(tolerance, j) + tolerance.relative * ranges[j].magnitude();
+    to[j] += away * kReproofRoom * retreat.costs_ * largest;
+  }
+  moved->certificate = network.certificate.OfMovedValues(from, to, m);
   retreat.Take(std::move(moved));
   return retreat;
 }
@@ -148,15 +155,15 @@ absl::StatusOr<Retreat> Retreat::OfLayered(const Network& network, const Forward
 // has to cover the new file's rounding. If not, it is known only in the simplex that answers, and
 // also has to cover how the old network changes between there and the point.
 absl::StatusOr<Retreat> Retreat::Create(const Network& network, const ForwardBounds& bounds,
-                                        const Interrupt& interrupt) {
-  if (network.wiring) return OfLayered(network, bounds, interrupt);
+                                        double margin, const Interrupt& interrupt) {
+  if (network.wiring) return OfLayered(network, bounds, margin, interrupt);
   const Tolerance& tolerance = network.problem.tolerance;
   const PiecewiseLinear& map = network.map();
   const int m = map.outputs;
   const double rounding = std::max(RoundingShare(tolerance, bounds), kLeastRetreat);
   const double away = tolerance.side == Side::kAbove ? 1 : -1;
   Retreat retreat;
-  retreat.covers_ = kRetreatMargin * rounding;
+  retreat.covers_ = margin * rounding;
   const double share = kShareOutward * (retreat.covers_ + (tolerance.relative > 0 ? rounding : 0));
 
   std::vector<double> values = map.values;

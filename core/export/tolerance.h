@@ -21,10 +21,14 @@ bool FloatWillDo(const Network& network, const ForwardBounds& bounds, bool as_bu
 // cannot carry them across.
 class Retreat {
  public:
+  // Moved values round a little differently, and now and then much more. So the move covers the
+  // first of these multiples of the rounding that is enough.
+  static constexpr double kMargins[] = {1.0625, 2, 8};
+
   // `bounds` are those of the file of `network` itself.
   static bool IsNeeded(const Network& network, const ForwardBounds& bounds);
   static absl::StatusOr<Retreat> Create(const Network& network, const ForwardBounds& bounds,
-                                        const Interrupt& interrupt);
+                                        double margin, const Interrupt& interrupt);
 
   const std::shared_ptr<const Network>& network() const { return network_; }
 
@@ -33,7 +37,7 @@ class Retreat {
 
  private:
   static absl::StatusOr<Retreat> OfLayered(const Network& network, const ForwardBounds& bounds,
-                                           const Interrupt& interrupt);
+                                           double margin, const Interrupt& interrupt);
   void Take(std::shared_ptr<Network> moved);
 
   std::shared_ptr<const Network> network_;

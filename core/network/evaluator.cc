@@ -9,6 +9,8 @@
 namespace simplexnet {
 namespace {
 
+constexpr double kLeastSlope = 2 * std::numeric_limits<double>::min();
+
 bool AllWithin(const std::vector<double>& numbers, double largest) {
   return std::ranges::all_of(numbers, [&](double x) { return std::abs(x) <= largest; });
 }
@@ -46,6 +48,8 @@ Evaluator::Evaluator(PiecewiseLinear map, EvaluatorBounds bounds)
       greatest = std::max(greatest, map_.values[at]);
     }
     ranges_.push_back({least, greatest});
+    // A slope may have underflowed, and yet amount to something over a wide mesh.
+    if (least < greatest) bounds_.lipschitz = std::max(bounds_.lipschitz, kLeastSlope);
   }
 }
 

@@ -162,3 +162,10 @@ def test_marabous_own_program_reads_the_default_model(cli):
     query.write_text("x0 >= 0.5\nx0 <= 0.5\n")
     text = subprocess.check_output(["Marabou", small.path, query, "--verbosity", "0"], text=True)
     assert abs(float(re.search(r"y0 = (\S+)", text)[1]) - np.sin(1.5) - 0.125) <= small.tolerance
+
+
+def test_a_slope_below_the_least_double(cli):
+    network = cli.build("1e-200*(sin(3*x/1e150)+y)", "x=0:1e150,y=0:1", 1e-202)
+    assert "may miss the tolerance" in cli.refusal(
+        "download", network["id"], "-o", "r.onnx", "--format", "onnx-relu"
+    )

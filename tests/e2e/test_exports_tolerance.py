@@ -89,6 +89,26 @@ def test_a_file_with_moved_values_states_a_tolerance_that_it_keeps(cli, method):
     assert cli.json("verify", cli.download(network["id"], "net.safetensors"))["error_bounds"][0] <= 1e-4
 
 
+@pytest.mark.parametrize(
+    ("formula", "method", "absolute", "relative", "side", "format"),
+    [
+        ("exp(x)", "layered", 0, 0.01, "above", "onnx-relu-double"),
+        ("exp(9*x)", "layered", 0.01, 0.01, "above", "c-double"),
+        ("(1-cos(x))/x^2", "layered", 0.03, 0.3, "below", "lp"),
+        ("1+x^2", "compact", 0.03, 0.3, "below", "onnx-relu"),
+    ],
+)
+def test_one_sided_relative_files_are_written_and_verified(
+    cli, formula, method, absolute, relative, side, format
+):
+    id = cli.build(formula, "x=0:0.99", absolute, "--rtol", relative, "--side", side, "--method", method)[
+        "id"
+    ]
+    assert cli.json("download", id, "-o", "file", "--format", format)["size"]
+    weights = cli.download(id, "net.safetensors")
+    assert cli.json("verify", weights)["verified"] and id.encode() in weights.read_bytes()
+
+
 def test_double_files_keep_the_side_of_a_fine_tolerance(cli):
     network = cli.build("1e6+x/3+y/7", "x=0:3,y=0:7", 1e-7, "--side", "below")
     points = np.random.default_rng(0).random((2000, 2)) * [3, 7]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/mesh/unroll.h"
 #include "core/proof/exports/arithmetic.h"
@@ -74,8 +75,11 @@ double Frame::Slope(const PiecewiseLinear& map, int output, int axis) const {
 }
 
 double Frame::SlopeBound(const PiecewiseLinear& map, int output, int axis) const {
-  return std::abs(Slope(map, output, axis)) +
-         Range(map, output) * gradient_sums_[axis] * (gradient_error() + kDouble.Gamma(n_ + 1));
+  const double range = Range(map, output);
+  // Each product, here and in the slope, may underflow.
+  const double lost = range > 0 ? (n_ + 2) * std::numeric_limits<double>::denorm_min() : 0;
+  return std::abs(Slope(map, output, axis)) + lost +
+         range * gradient_sums_[axis] * (gradient_error() + kDouble.Gamma(n_ + 1));
 }
 
 // At most n coordinates are negative, so d <= n (fixed + growth d). With l = (1 + d) p - d q for
