@@ -65,10 +65,13 @@ class Loader {
     network_.certificate = StatedProof::OnTrust(basis_, file_.Text("bound_assumption"), stated_);
     SN_ASSIGN_OR_RETURN(Network network, Reread(network_));
 
-    // The format has no checksum, but its layers repeat its mesh and values.
+    // The layers repeat the mesh and its values, and a checksum covers what nothing repeats.
     SN_ASSIGN_OR_RETURN(const std::string bytes, WeightsOf(network, 2 * bytes_ + kHeaderRoom));
     SN_ASSIGN_OR_RETURN(const WeightsFile remade, WeightsFile::Read(bytes));
     SN_RETURN_IF_ERROR(Check(file_.CompareLayers(remade, network)));
+    if (const std::string sum = file_.Text("checksum");
+        !sum.empty() && sum != remade.Text("checksum"))
+      return Damage("its tensors do not match its checksum");
     return LoadedNetwork{std::move(network), file_.Text("id")};
   }
 

@@ -1,6 +1,7 @@
 """Networks in the Python process: evaluation, pickles, files and Numba."""
 
 import gc
+import json
 import multiprocessing
 import os
 import pickle
@@ -169,6 +170,21 @@ def test_damaged_and_foreign_files(net, tmp_path):
                 simplexnet.load(path)
     safetensors.numpy.save_file({"weight": np.ones(3)}, path)
     with pytest.raises(simplexnet.InvalidRequestError, match="not from simplexnet"):
+        simplexnet.load(path)
+
+
+@pytest.mark.parametrize(
+    ("options", "tensor"), [({"method": "layered"}, "output.weight"), ({"scale": 64}, "integer.entries")]
+)
+def test_damage_to_a_tensor_that_nothing_repeats(client, tmp_path, options, tensor):
+    path = tmp_path / "net.safetensors"
+    client.build("sin(x*y/99)", domain={"x": (0, 9), "y": (0, 9)}, tolerance=0.05, **options).save(path)
+    simplexnet.load(path)
+    whole = bytearray(path.read_bytes())
+    size = int.from_bytes(whole[:8], "little")
+    whole[8 + size + json.loads(whole[8 : 8 + size])[tensor]["data_offsets"][1] - 8] ^= 1
+    path.write_bytes(whole)
+    with pytest.raises(simplexnet.DataLossError, match="damaged"):
         simplexnet.load(path)
 
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/export/document/description.h"
 #include "core/export/document/formats.h"
@@ -14,6 +15,7 @@
 #include "core/proof/exports/forward_bound.h"
 #include "core/proof/exports/maps.h"
 #include "core/proof/exports/wiring_bound.h"
+#include "core/sha256.h"
 #include "core/status_macros.h"
 #include "core/text.h"
 
@@ -109,6 +111,18 @@ void AddTables(std::span<const Table> tables, std::vector<Tensor>& tensors) {
           {names[a], "F64", {table.shape()[a]}, BinaryArray<double>(table.axes()[a])});
     tensors.push_back({names.back(), "F64", table.shape(), BinaryArray<double>(table.values())});
   }
+}
+
+// Of the tensors but for the layers, which repeat their mesh and its values.
+std::string Checksum(const std::vector<Tensor>& tensors) {
+  Sha256 hash;
+  for (const Tensor& tensor : tensors) {
+    if (absl::StrContains(tensor.name, ".layer")) continue;
+    std::string bytes;
+    tensor.data.append(0, tensor.data.items, bytes);
+    hash.Add(bytes);
+  }
+  return hash.Finish();
 }
 
 std::string Header(const Description& description, const std::vector<Tensor>& tensors) {
@@ -215,6 +229,7 @@ absl::StatusOr<Document> SafetensorsDocument(const Network& network, const Inter
                       network.integer  ? AddIntegers(network, tensors, notes)
                       : network.wiring ? AddLayered(network, tensors, notes, interrupt)
                                        : AddUnit(network, "", tensors, interrupt));
+  if (network.integer || network.wiring) notes.emplace_back("checksum", Checksum(tensors));
   AddTables(network.problem.tables, tensors);
   Description description = Describe(network, bounds,
                                      network.integer  ? "has no value"
