@@ -197,6 +197,16 @@ TEST(MapProof, LeavesPartOfARelativeToleranceForFiles) {
   }
 }
 
+TEST(BisectedMesh, PassesOnTheRoundingOfItsMidpoints) {
+  const Claim claim = ClaimOn(kTriangle);
+  BisectedMesh mesh(claim.task().domain, {});
+  mesh.Refine(std::array{SimplexId{0}});
+  const double drift = std::ranges::max(mesh.bisection().drift());
+  ASSERT_GT(drift, 0);
+  const auto finished = std::move(mesh).Finish({0, 0, 0, 1}, 1, kOptions).value();
+  EXPECT_GE(finished.drift.bound, drift * finished.evaluator->lipschitz());
+}
+
 // The midpoint of the triangle's long side is rounded, so points of that side lie outside the mesh.
 TEST(SampleProof, CoversTheSlopeOnTheWayToARoundedSimplex) {
   const Claim claim = ClaimOn(kTriangle);
