@@ -27,8 +27,10 @@ absl::Status ParallelFor(size_t count, size_t grain, const BuildOptions& options
   std::atomic<size_t> first_failure = count;
   std::mutex mutex;
   absl::Status result;
+  const Interrupt* const interrupt = InterruptScope::current();
   const auto run = [&](int thread, size_t begin, size_t end) {
     const FloatEnvironment environment;
+    const InterruptScope scope(interrupt);
     for (size_t i = begin, poll = begin; i < end && i < first_failure; ++i) {
       absl::Status status;
       if (i == poll) status = options.Interrupted(), poll += grain;

@@ -5,6 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "core/numeric/interrupt_scope.h"
 #include "core/options.h"
 
 namespace simplexnet {
@@ -13,11 +14,11 @@ namespace simplexnet {
 // default FloatEnvironment.
 void RunWithThreads(const BuildOptions& options, absl::FunctionRef<void()> work);
 
-// The same for work that has a result.
+// The same for work that returns a Status or a StatusOr, within an InterruptScope.
 template <typename Work>
 std::invoke_result_t<Work> WithThreads(const BuildOptions& options, const Work& work) {
   std::invoke_result_t<Work> result;
-  RunWithThreads(options, [&] { result = work(); });
+  RunWithThreads(options, [&] { result = InterruptScope::Run(options.interrupt, work); });
   return result;
 }
 

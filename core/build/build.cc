@@ -1,7 +1,5 @@
 #include "core/build/build.h"
 
-#include <oneapi/tbb/task_arena.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -23,7 +21,6 @@
 #include "core/methods/simplicial/simplicial.h"
 #include "core/methods/target.h"
 #include "core/network/integer.h"
-#include "core/numeric/float_environment.h"
 #include "core/parallel.h"
 #include "core/problem/canonical.h"
 #include "core/problem/tables.h"
@@ -216,9 +213,8 @@ class Plan {
 }  // namespace
 
 absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& options) {
-  const FloatEnvironment environment;
-  SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, options.limits));
   return WithThreads(options, [&]() -> absl::StatusOr<Network> {
+    SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, options.limits));
     SN_RETURN_IF_ERROR(options.Interrupted());
     if (canonical.has_budget()) return BuildWithinBudget(canonical, options);
     SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
@@ -232,11 +228,9 @@ absl::StatusOr<Network> Build(const Problem& problem, const BuildOptions& option
 
 absl::StatusOr<SizeEstimate> Estimate(const Problem& problem, const Limits& limits,
                                       const Interrupt& interrupt) {
-  const FloatEnvironment environment;
-  SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, limits));
-  const BuildOptions options = {.limits = limits, .interrupt = interrupt};
-  tbb::task_arena arena(1);
-  return arena.execute([&]() -> absl::StatusOr<SizeEstimate> {
+  const BuildOptions options = {.limits = limits, .threads = 1, .interrupt = interrupt};
+  return WithThreads(options, [&]() -> absl::StatusOr<SizeEstimate> {
+    SN_ASSIGN_OR_RETURN(const Problem canonical, Canonicalize(problem, limits));
     if (canonical.has_budget()) return EstimateWithinBudget(canonical, options);
     SN_ASSIGN_OR_RETURN(Claim claim, ClaimOf(canonical, options));
     Plan plan(canonical, std::move(claim), options);

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/domain/cut.h"
 #include "core/numeric/float_environment.h"
+#include "core/numeric/interrupt_scope.h"
 #include "core/problem/tables.h"
 #include "core/status_macros.h"
 #include "core/text.h"
@@ -49,9 +50,7 @@ absl::Status BadPoint(const Network& network, int64_t row, std::span<const doubl
 }
 
 // Makes each point that fails an inequality NaN or, with kClamp, moves it inside.
-absl::Status ApplyCut(const Box& box, Membership& membership, const EvaluateOptions& options,
-                      std::span<double> points) {
-  const bool clamp = options.outside == Outside::kClamp;
+void ApplyCut(const Box& box, Membership& membership, bool clamp, std::span<double> points) {
   const size_t n = box.dimension();
   for (size_t i = 0; i < points.size() && clamp; ++i)
     points[i] = std::clamp(points[i], box.lower[i % n], box.upper[i % n]);
@@ -61,9 +60,7 @@ absl::Status ApplyCut(const Box& box, Membership& membership, const EvaluateOpti
     const std::span<double> point = points.subspan(row * n, n);
     const bool is_number = std::ranges::none_of(point, [](double x) { return std::isnan(x); });
     if (!clamp || !is_number || !membership.MoveInside(point)) std::ranges::fill(point, NAN);
-    if (clamp) SN_RETURN_IF_ERROR(Poll(options.interrupt));
   }
-  return absl::OkStatus();
 }
 
 // Takes back the rounding that carried a value past those of the vertices. A NaN stays.
@@ -91,8 +88,11 @@ absl::Status EvaluateRows(const Network& network, size_t first, size_t last, siz
     std::span<const double> block = points.subspan(first * n, size * n);
     if (cut != nullptr) {
       admitted.assign(block.begin(), block.end());
-      SN_RETURN_IF_ERROR(cut->WithMembership([&](Membership& membership) {
-        return ApplyCut(cut->box, membership, options, admitted);
+      SN_RETURN_IF_ERROR(InterruptScope::Run(options.interrupt, [&] {
+        cut->WithMembership([&](Membership& membership) {
+          ApplyCut(cut->box, membership, options.outside == Outside::kClamp, admitted);
+        });
+        return absl::OkStatus();
       }));
       block = admitted;
     }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <memory>
 
+#include "core/numeric/interrupt_scope.h"
+
 namespace simplexnet {
 namespace {
 
@@ -26,12 +28,11 @@ Tool& Made(std::optional<Tool>& tool, const Formula& formula) {
 
 }  // namespace
 
-absl::Status Inequalities::WithMembership(absl::FunctionRef<absl::Status(Membership&)> use) const {
+void Inequalities::WithMembership(absl::FunctionRef<void(Membership&)> use) const {
   std::unique_ptr<Membership> membership(kept_.exchange(nullptr));
   if (!membership) membership = std::make_unique<Membership>(*this);
-  absl::Status status = use(*membership);
+  use(*membership);
   membership.reset(kept_.exchange(membership.release()));
-  return status;
 }
 
 Inequalities::~Inequalities() { delete kept_; }
@@ -70,6 +71,7 @@ Membership::Place Membership::OfSimplex(std::span<const Interval> vertices) {
 }
 
 Interval Membership::MarginAt(size_t i, std::span<const double> point, bool widen) {
+  InterruptScope::StopIfInterrupted();
   if (!std::ranges::all_of(point, [](double x) { return std::isfinite(x); })) return kNothing;
   const Box& box = inequalities_.box;
   for (size_t a = 0; a < point.size(); ++a) {

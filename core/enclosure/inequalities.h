@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/status.h"
 #include "core/enclosure/encloser.h"
 #include "core/enclosure/sampler.h"
 #include "core/mesh/box.h"
@@ -34,7 +33,7 @@ struct Inequalities {
 
   // Calls `use` with a Membership that no other thread has. One is kept for the next call, since
   // making it takes several times as long as testing a point.
-  absl::Status WithMembership(absl::FunctionRef<absl::Status(Membership&)> use) const;
+  void WithMembership(absl::FunctionRef<void(Membership&)> use) const;
 
   ~Inequalities();
 

@@ -10,6 +10,7 @@
 #include "core/enclosure/jets.h"
 #include "core/enclosure/root_finder.h"
 #include "core/enclosure/sampler.h"
+#include "core/numeric/interrupt_scope.h"
 
 namespace simplexnet {
 namespace {
@@ -35,6 +36,7 @@ class RootCall final : public Call {
 
   // Newton's method, with bisection where that leaves the bracket or is slow.
   double Sample(std::span<const double> x, std::span<double> gradient, bool clamp) const override {
+    InterruptScope::StopIfInterrupted();
     auto& [equation, bracket] = samplers_.local();
     std::array<double, kMaxArguments + 1> point = {}, slopes;
     std::ranges::copy(x, point.begin() + 1);

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "core/formula/expansion.h"
+#include "core/numeric/interrupt_scope.h"
 
 namespace simplexnet {
 namespace {
@@ -60,6 +61,7 @@ RootFinder::RootFinder(const RootProgram& program)
       inputs_(program.equation.inputs) {}
 
 Interval RootFinder::ValueOn(Interval t) {
+  InterruptScope::StopIfInterrupted();
   inputs_[0] = t;
   return Outputs<1>(values_, program_.equation, inputs_)[0];
 }
@@ -121,6 +123,7 @@ int RootFinder::SignByParts(int wanted) {
 // Appends stretches that cover t, from left to right. False if some part is left out.
 bool RootFinder::Survey(Interval t) {
   if (--budget_ < 0) return false;
+  InterruptScope::StopIfInterrupted();
   Interval value;
   bool analytic = false;
   Interval slope = SlopeOn(t, value, analytic);

@@ -3,7 +3,9 @@
 #include <array>
 #include <numeric>
 
+#include "core/interrupt.h"
 #include "core/mesh/dimensions.h"
+#include "core/numeric/interrupt_scope.h"
 
 namespace simplexnet {
 
@@ -49,12 +51,15 @@ Complex KuhnGrid(const std::vector<uint32_t>& cells) {
   }
   const std::vector<AxisOrder> orders = AxisOrders(n);
   Complex grid{.dimension = n};
+  size_t done = 0;
   grid.vertices.reserve(stride[n] * n);
   grid.simplices.reserve(static_cast<size_t>(CellCount(cells)) * orders.size() * (n + 1));
   do {
     for (const uint32_t t : index) grid.vertices.push_back(t);
+    if (++done % kStepsPerPoll == 0) InterruptScope::StopIfInterrupted();
   } while (NextIndex(points, index));
   do {
+    if (++done % kStepsPerPoll == 0) InterruptScope::StopIfInterrupted();
     int64_t even_corner = 0;
     std::array<int64_t, kMaxDimension> step;
     for (int a = 0; a < n; ++a) {

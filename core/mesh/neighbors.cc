@@ -4,8 +4,10 @@
 #include <array>
 
 #include "absl/container/flat_hash_map.h"
+#include "core/interrupt.h"
 #include "core/mesh/dimensions.h"
 #include "core/mesh/lattice.h"
+#include "core/numeric/interrupt_scope.h"
 
 namespace simplexnet {
 
@@ -58,6 +60,7 @@ std::vector<SimplexId> KuhnNeighbors(const std::vector<uint32_t>& cells) {
       neighbors.push_back(across(first + p, orders[p][n - 1], 0));
     }
     first += orders.size();
+    if (first % kStepsPerPoll < orders.size()) InterruptScope::StopIfInterrupted();
   } while (NextIndex(cells, index));
   return neighbors;
 }

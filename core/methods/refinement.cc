@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "core/numeric/interrupt_scope.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -59,7 +60,10 @@ void Refinement::Start() {
   const int n = mesh().dimension;
   Reserve(std::min(1.5 * expected_simplices_, MostSimplices(n, outputs_, options_.limits)));
   is_waiting_.resize(mesh().simplex_count());
-  for (SimplexId s = 0; s < is_waiting_.size(); ++s) Revisit(s);
+  for (SimplexId s = 0; s < is_waiting_.size(); ++s) {
+    if (s % kStepsPerPoll == 0) InterruptScope::StopIfInterrupted();
+    Revisit(s);
+  }
   if (!lattice()) return;
   double coarsest = 0;
   for (int a = 0; a < n; ++a) {

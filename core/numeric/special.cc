@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/numeric/arb.h"
+#include "core/numeric/interrupt_scope.h"
 #include "core/numeric/rough.h"
 
 namespace simplexnet {
@@ -50,6 +51,7 @@ Coefficients Expand(const Special& function, Interval x, int sign, int exponent,
 }
 
 Piece::State Fit(const Special& function, int sign, Piece& piece) {
+  InterruptScope::StopIfInterrupted();
   const double end = piece.start + piece.width();
   const bool smallest = NextUp(piece.start) >= end || piece.exponent < -1000;
   const Piece::State failed = smallest ? Piece::kDirect : Piece::kSplit;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "core/numeric/interrupt_scope.h"
 #include "core/status_macros.h"
 
 namespace simplexnet {
@@ -30,6 +31,7 @@ void StarProof::Grow() {
   values_.resize(mesh.vertex_count() * m_);
   radii_.resize(values_.size(), PackedBound(HUGE_VAL));
   hulls_.resize(values_.size());
+  InterruptScope::StopIfInterrupted();
   vertex_limits_.resize(mesh.vertex_count() * stored_limits_);
   ranges_.resize(mesh.simplex_count() * m_);
   limits_.resize(mesh.simplex_count() * stored_limits_);

@@ -75,6 +75,11 @@ def problem(formula, tolerance, **fields):
     return model.BuildNetworkRequest(formula=formula, tolerance=tolerance, **fields)
 
 
+def nested_roots(terms):
+    wobble = "+".join(f"j0({k}*u*t/1000)/1000" for k in range(1, terms))
+    return f"root(t^3 + t - root(u^3 + u - t*x - y - ({wobble}), u, -3, 3), t, -3, 3)"
+
+
 SIX = "abcdfg"
 SIMPLEX = {"variables": list("xyz"), "vertices": np.vstack([np.zeros(3), np.eye(3)]).ravel()}
 
@@ -86,6 +91,12 @@ HARD_TO_PLAN = {
     "homeomorphism": lambda: problem(sines("xy"), 1e-6, mesh=bent_square()),
     "large mesh": lambda: problem(sines("xy"), 1e-6, mesh=grid_mesh(400)),
     "compact": lambda: problem(sines("xyz"), 1e-4, box=box("xyz"), method=model.METHOD_COMPACT),
+    "empty cut": lambda: problem("x", 0.01, box=box("xy"), where=[f"{nested_roots(400)} < -2"]),
+    "first use of special functions": lambda: problem(
+        "+".join(f"{name}(0.01 + {k}*x*y)" for k in range(1, 700) for name in ["k0", "k1", "y1"]),
+        1e-3,
+        box=box("xy"),
+    ),
 }
 HARD_TO_BUILD = {
     "layered": lambda: problem(

@@ -262,6 +262,7 @@ PerceptronBuilder::Result Build(const Graph& graph, const Box& box, Arithmetic a
   Disturbance disturbance{.values = std::vector<double>(values.size())};
   const bool narrow = graph.simplex_count() > kMostWideSimplices;
   for (size_t i = 0; i < graph.units.size(); ++i) {
+    if (!Poll(interrupt).ok()) return {};
     Signals arguments;
     for (const Affine& affine : graph.wiring->feeds[i].arguments) {
       const Signal argument = Apply(affine, values);
