@@ -8,7 +8,6 @@
 namespace simplexnet {
 
 absl::Status PendingBuilds::Add(const Id& id, std::string_view request) {
-  if (const std::lock_guard lock(mutex_); added_.contains(id)) return absl::OkStatus();
   SN_RETURN_IF_ERROR(store_.Put(id, [&](File& file) { return file.Append(request); }));
   const std::lock_guard lock(mutex_);
   added_.insert(id);
@@ -16,19 +15,24 @@ absl::Status PendingBuilds::Add(const Id& id, std::string_view request) {
 }
 
 void PendingBuilds::Finish(const Id& id) {
-  if (Forget(id)) Remove(id);
+  if (!Forget(id)) return;
+  if (const absl::Status status = Remove(id).status(); !status.ok()) observer_.StoreFault(status);
 }
 
-bool PendingBuilds::Remove(const Id& id) {
-  Forget(id);
+absl::StatusOr<bool> PendingBuilds::Remove(const Id& id) {
   const absl::Status status = store_.Delete(id);
-  if (!status.ok() && !absl::IsNotFound(status)) observer_.StoreFault(status);
+  if (!absl::IsNotFound(status)) SN_RETURN_IF_ERROR(status);
+  Forget(id);
   return status.ok();
 }
 
-void PendingBuilds::ForEach(absl::FunctionRef<absl::Status(const Id&, const std::string&)> resume) {
+bool PendingBuilds::ForEach(absl::FunctionRef<absl::Status(const Id&, const std::string&)> resume) {
   absl::StatusOr<std::vector<Store::Entry>> entries = store_.List({});
-  if (!entries.ok()) return observer_.StoreFault(entries.status());
+  if (!entries.ok()) {
+    observer_.StoreFault(entries.status());
+    return !absl::IsUnavailable(entries.status());
+  }
+  bool complete = true;
   std::ranges::stable_sort(*entries, {}, &Store::Entry::last_used);
   for (const Store::Entry& entry : *entries) {
     const absl::Status status = [&] {
@@ -36,9 +40,11 @@ void PendingBuilds::ForEach(absl::FunctionRef<absl::Status(const Id&, const std:
       return resume(entry.id, request);
     }();
     if (status.ok() || absl::IsNotFound(status)) continue;
+    complete &= !absl::IsUnavailable(status);
     observer_.StoreFault({status.code(), absl::StrCat("the build of ", entry.id.text(),
                                                       " is not resumed: ", status.message())});
   }
+  return complete;
 }
 
 bool PendingBuilds::Forget(const Id& id) {

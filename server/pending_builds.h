@@ -16,15 +16,16 @@ class PendingBuilds {
  public:
   PendingBuilds(Store& store, Observer& observer) : store_(store), observer_(observer) {}
 
-  // Durably, unless this server has done so already.
+  // Durably.
   absl::Status Add(const Id& id, std::string_view request);
   // Removes the request if this server added it. So it costs nothing for any other build.
   void Finish(const Id& id);
   // Removes it whoever added it, and returns whether it was there.
-  bool Remove(const Id& id);
+  absl::StatusOr<bool> Remove(const Id& id);
 
   // Passes on each request, the oldest first, and reports what fails as a fault of the store.
-  void ForEach(absl::FunctionRef<absl::Status(const Id&, const std::string& request)> resume);
+  // False if an outage kept any back.
+  bool ForEach(absl::FunctionRef<absl::Status(const Id&, const std::string& request)> resume);
 
  private:
   bool Forget(const Id& id);

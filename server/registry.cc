@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
+#include "core/numeric/interrupt_scope.h"
 #include "core/problem/canonical.h"
 #include "core/status_macros.h"
 #include "server/clock.h"
@@ -19,8 +20,11 @@ Limits ForCanonicalText(Limits limits) {
   return limits;
 }
 
-absl::StatusOr<Registry::Order> OrderOf(Problem problem, const Limits& limits) {
-  SN_ASSIGN_OR_RETURN(problem, Canonicalize(std::move(problem), limits));
+absl::StatusOr<Registry::Order> OrderOf(Problem problem, const Limits& limits,
+                                        const Interrupt& interrupt) {
+  SN_ASSIGN_OR_RETURN(problem, InterruptScope::Run(interrupt, [&] {
+                        return Canonicalize(std::move(problem), limits);
+                      }));
   SN_ASSIGN_OR_RETURN(Id id, Id::Parse(NetworkId(problem)));
   return Registry::Order{std::move(id), std::move(problem)};
 }
@@ -46,12 +50,14 @@ Registry::Registry(const ServerOptions& options, FileSystem& files, const Remote
                observer),
       builds_(options, std::bind_front(&Registry::BuildAndStore, this)) {}
 
-absl::StatusOr<Registry::Order> Registry::Check(Problem problem) const {
-  return OrderOf(std::move(problem), limits_);
+absl::StatusOr<Registry::Order> Registry::Check(Problem problem, Interrupt interrupt) const {
+  return OrderOf(
+      std::move(problem), limits_,
+      this_work::WithinBuildTime(std::move(interrupt), max_build_seconds_, "request's check"));
 }
 
 absl::StatusOr<Registry::Order> Registry::Recheck(Problem problem) const {
-  return OrderOf(std::move(problem), ForCanonicalText(limits_));
+  return OrderOf(std::move(problem), ForCanonicalText(limits_), this_work::interrupt());
 }
 
 absl::StatusOr<SizeEstimate> Registry::Estimate(const Order& order, Interrupt interrupt) const {
@@ -121,11 +127,12 @@ absl::StatusOr<Downloads::Download> Registry::Download(const Id& id, const Expor
 }
 
 absl::Status Registry::Delete(const Id& id) {
-  bool was_building = builds_.Remove(id);
-  was_building |= pending_.Remove(id);
+  const bool was_running = builds_.Remove(id);
+  // With its record still there, the build would come back at the next start.
+  SN_ASSIGN_OR_RETURN(const bool was_pending, pending_.Remove(id));
   const absl::Status status = catalog_.Delete(id);
   downloads_.Forget(id);
-  return was_building && absl::IsNotFound(status) ? absl::OkStatus() : status;
+  return (was_running || was_pending) && absl::IsNotFound(status) ? absl::OkStatus() : status;
 }
 
 ServerStats Registry::stats() const {

@@ -31,7 +31,7 @@ class Registry {
   // Makes the folders.
   absl::Status Prepare() { return local_.Prepare(); }
 
-  absl::StatusOr<Order> Check(Problem problem) const;
+  absl::StatusOr<Order> Check(Problem problem, Interrupt interrupt = this_work::interrupt()) const;
   // The same for a problem that was made from a canonical one.
   absl::StatusOr<Order> Recheck(Problem problem) const;
   absl::StatusOr<SizeEstimate> Estimate(const Order& order, Interrupt interrupt) const;

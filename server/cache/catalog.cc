@@ -169,7 +169,6 @@ absl::StatusOr<Catalog::Memory::Handle> Catalog::Load(const Id& id, Memory::Char
       return Admit(*std::move(copy), charge);
     }
     if (absl::IsResourceExhausted(copy.status())) return copy.status();
-    SN_RETURN_IF_ERROR(status);
   }
   absl::StatusOr<Record> record = Read(id, store_, charge);
   if (absl::IsDataLoss(record.status())) observer_.StoreFault(record.status());

@@ -20,6 +20,7 @@
 #include "server/program/telemetry.h"
 #include "server/rpc/address.h"
 #include "server/server.h"
+#include "server/this_work.h"
 
 namespace simplexnet {
 namespace {
@@ -78,6 +79,11 @@ absl::Status Serve(CommandLine line, const Log& log) {
   const int signals = CatchStopSignals();
   PrepareProcess();
   SN_RETURN_IF_ERROR(CheckAddresses(line, log));
+  // Starting may wait for a store, or check the requests of builds to resume.
+  const this_work::Scope scope([signals] {
+    pollfd source{signals, POLLIN};
+    return poll(&source, 1, 0) > 0 ? ShuttingDown() : absl::OkStatus();
+  });
   Metrics metrics;
   Telemetry telemetry(log, metrics);
 

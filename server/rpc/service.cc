@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <optional>
+#include <thread>
 
 #include "core/status_macros.h"
 #include "server/registry.h"
@@ -26,6 +27,7 @@ constexpr size_t kLargeEstimateBytes = 4 << 10;
 constexpr int kMostLargeEstimates = 4;
 
 using Ids = BudgetCache<Id>;
+constexpr double kSecondsBetweenResumes = 2;
 
 // Sends a file as the messages of DownloadWeights.
 class FileStream final : public Downloads::Receiver {
@@ -85,7 +87,8 @@ class Service final : public MethodTable<Service> {
     Add("BuildFromSamples", Right::kWrite, &Service::BuildFromSamples);
     Add("ListSamples", Right::kRead, &Service::ListSamples);
     Add("DeleteSamples", Right::kWrite, &Service::DeleteSamples);
-    if (options.resume_builds) registry.pending().ForEach(std::bind_front(&Service::Resume, this));
+    if (options.resume_builds && !ResumeAll())
+      resumer_ = std::jthread(std::bind_front(&Service::KeepResuming, this));
   }
 
  private:
@@ -212,7 +215,7 @@ class Service final : public MethodTable<Service> {
     Turns turns(registry_.cores());
     SN_RETURN_IF_ERROR(turns.Take());
     SN_ASSIGN_OR_RETURN(Problem problem, ReadProblem(request));
-    return registry_.Check(std::move(problem));
+    return registry_.Check(std::move(problem), turns.interrupt());
   }
 
   // Remembers the ids of small requests, since parsing would be most of a cache hit's cost.
@@ -265,8 +268,17 @@ class Service final : public MethodTable<Service> {
       SN_RETURN_IF_ERROR(pending.Add(order.id, request.SerializeAsString()));
     absl::StatusOr<BuildState> state =
         registry_.builds().Detach(order.id, std::move(order.problem));
-    if (!state.ok()) pending.Finish(order.id);
+    // At a shutdown the record may be that of an earlier call, which was accepted.
+    if (!state.ok() && state.status() != ShuttingDown()) pending.Finish(order.id);
     return state;
+  }
+
+  bool ResumeAll() { return registry_.pending().ForEach(std::bind_front(&Service::Resume, this)); }
+
+  void KeepResuming(const std::stop_token& stop) {
+    const this_work::Scope scope(
+        [&] { return stop.stop_requested() ? ShuttingDown() : absl::OkStatus(); });
+    while (this_work::Sleep(kSecondsBetweenResumes).ok() && !ResumeAll()) continue;
   }
 
   // A request that this server refuses stays, since one with other limits may take it.
@@ -275,7 +287,8 @@ class Service final : public MethodTable<Service> {
     if (!request.ParseFromString(bytes)) return absl::DataLossError("its request is damaged");
     SN_ASSIGN_OR_RETURN(Registry::Order order, Check(request));
     SN_RETURN_IF_ERROR(registry_.pending().Add(order.id, bytes));
-    if (order.id != id) registry_.pending().Remove(id);  // An earlier builder gave it that id.
+    // An earlier builder may have given it another id.
+    if (order.id != id) SN_RETURN_IF_ERROR(registry_.pending().Remove(id).status());
     return registry_.builds().Detach(order.id, std::move(order.problem)).status();
   }
 
@@ -328,7 +341,8 @@ class Service final : public MethodTable<Service> {
   SampleCalls sample_calls_;
   Gate waiters_, streams_, downloads_, batch_memory_;
   Pool large_estimates_{kMostLargeEstimates};
-  Ids ids_{8 << 20};  // By serialised request.
+  Ids ids_{8 << 20};      // By serialised request.
+  std::jthread resumer_;  // If the store was down at the start.
 };
 
 }  // namespace

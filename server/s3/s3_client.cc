@@ -30,15 +30,20 @@ absl::StatusOr<std::string> Digest(Blob* body) {
   return hash.Finish();
 }
 
+std::string CodeOf(const Http::Response& response) {
+  if (response.ok()) return "";
+  pugi::xml_document document;
+  document.load_buffer(response.body.data(), response.body.size());
+  return document.child("Error").child_value("Code");
+}
+
 // Quotes only the error's code: the rest of the reply can echo the signed request.
 absl::Status StatusOf(const Http::Response& response) {
   if (response.ok()) return absl::OkStatus();
   const long http = response.status;
   if (http == 0)
     return absl::UnavailableError("the S3 store cannot be reached: " + response.failure);
-  pugi::xml_document document;
-  document.load_buffer(response.body.data(), response.body.size());
-  const std::string code = document.child("Error").child_value("Code");
+  const std::string code = CodeOf(response);
   const std::string message =
       absl::StrCat("the S3 store answered HTTP ", http, code.empty() ? "" : " ", code);
   if (http == 404 && code != "NoSuchBucket") return absl::NotFoundError(message);
@@ -76,6 +81,12 @@ absl::StatusOr<S3Client::Response> S3Client::Send(const Request& request) {
     if (SteadySeconds() < down_until_) return absl::OkStatus();
     SN_ASSIGN_OR_RETURN(response, SendSigned(http));
     if (response->timed_out) down_until_ = SteadySeconds() + kSecondsDownAfterTimeout;
+    // Keys that have expired may yet be renewed, and a finished build should wait for that.
+    if (options_.keys.keys.access_key.empty() && CodeOf(*response) == "ExpiredToken") {
+      response =
+          absl::UnavailableError("the S3 store answered ExpiredToken, and there are no newer keys");
+      return absl::OkStatus();
+    }
     const bool give_up = response->status == 0 && ++unanswered == kMostTriesWithoutAnswer;
     return give_up ? absl::OkStatus() : StatusOf(*response);
   }));

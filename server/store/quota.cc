@@ -11,34 +11,36 @@ namespace simplexnet {
 absl::Status Quota::Put(const Id& id, int64_t size, Store::Writer write) {
   SN_RETURN_IF_ERROR(Reserve(id, size));
   absl::Status status = store_.Put(id, write);
-  const std::lock_guard lock(mutex_);
-  writing_ -= size;
   if (status.ok()) stored_ += size;
+  writing_ -= size;
   return status;
 }
 
 absl::Status Quota::CheckRoom(int64_t size) {
   SN_RETURN_IF_ERROR(Reserve(Id(), size));
-  const std::lock_guard lock(mutex_);
   writing_ -= size;
   return absl::OkStatus();
 }
 
 absl::Status Quota::Reserve(const Id& id, int64_t size) {
-  const std::lock_guard lock(mutex_);
-  const auto excess = [&] { return stored_ + writing_ + size - options_.bytes; };
+  SN_ASSIGN_OR_RETURN(const Pool::Place place, reserving_.Enter());
+  const auto excess = [&] {
+    const int64_t writing = writing_;  // First, so that a Put that ends now is not missed.
+    return stored_ + writing + size - options_.bytes;
+  };
   const double start = SteadySeconds();
   if (excess() <= 0 && start < count_expiry_) {
     writing_ += size;
     return absl::OkStatus();
   }
 
+  int64_t change = -stored_;
   SN_ASSIGN_OR_RETURN(std::vector<Store::Entry> entries, store_.List({}));
   // Counting shows what other processes have put. This pause keeps it to 5% of the time.
   count_expiry_ = start + 20 * (SteadySeconds() - start);
   std::erase_if(entries, [&](const Store::Entry& entry) { return entry.id == id; });
-  stored_ = 0;
-  for (const Store::Entry& entry : entries) stored_ += entry.size;
+  for (const Store::Entry& entry : entries) change += entry.size;
+  stored_ += change;
 
   // Nothing is removed unless that makes enough room.
   std::vector<Store::Entry> expired;
@@ -53,7 +55,7 @@ absl::Status Quota::Reserve(const Id& id, int64_t size) {
   }
   if (freed < excess()) {
     return absl::ResourceExhaustedError(
-        absl::StrCat("the store is full: it holds ", stored_, " bytes, ", size,
+        absl::StrCat("the store is full: it holds ", stored_.load(), " bytes, ", size,
                      " more are needed, and ", options_.flag, " is ", options_.bytes, "; delete ",
                      options_.contents, " or raise the limit"));
   }

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "server/pool.h"
 #include "server/store/store.h"
 
 namespace simplexnet {
@@ -37,10 +38,10 @@ class Quota {
   Store& store_;
   const Options options_;
 
-  std::mutex mutex_;
-  int64_t stored_ = 0;       // As last counted, plus what was put since.
-  int64_t writing_ = 0;      // By calls of Put that are under way.
-  double count_expiry_ = 0;  // When to count again.
+  Pool reserving_{1};  // Counting a remote store may take long, and a wait for it can be stopped.
+  std::atomic<int64_t> stored_ = 0;   // As last counted, plus what was put since.
+  std::atomic<int64_t> writing_ = 0;  // By calls of Put that are under way.
+  double count_expiry_ = 0;           // When to count again.
 };
 
 }  // namespace simplexnet

@@ -1,12 +1,14 @@
 """The S3 store against a mock that pages, throttles, hangs and lets keys expire."""
 
 import codecs
+import subprocess
 import threading
 import time
 
 import mock_aws
 import pytest
 import simplexnet
+from conftest import BIN
 from rpc import (
     METRICS,
     Client,
@@ -158,6 +160,43 @@ def test_another_replica_resumes_a_detached_build(aws, replica):
     assert aws.objects == {}
 
 
+def test_a_build_is_resumed_once_the_store_is_back(aws, replica):
+    server = replica()
+    network = Client(server).stub.BuildNetwork(slow_request(detach=True)).network
+    server.kill()
+
+    def hang_up(method, key):
+        raise ConnectionError
+
+    aws.fault = hang_up
+    server = replica(*METRICS)
+    aws.fault = lambda method, key: None
+    wait_until(lambda: metric(server, "running_builds") == 1)
+
+    aws.fault = lambda method, key: hang_up(method, key) if key.startswith("p/pending") else None
+    refusal(Code.UNAVAILABLE, Client(server).delete, network.id)
+    aws.fault = lambda method, key: None
+    Client(server).delete(network.id)
+    assert aws.objects == {}
+
+
+def test_a_signal_stops_a_start_that_waits_for_the_store(aws, settings, tmp_path):
+    end = threading.Event()
+    aws.fault = lambda method, key: end.wait(60) and None
+    command = [BIN / "simplexnet-server", "--listen=127.0.0.1:0", "--cache-dir", tmp_path]
+    with subprocess.Popen(command, env=settings | KEYS) as process:
+        wait_until(lambda: aws.requests["GET"])
+        process.terminate()
+        assert process.wait(10) == 0  # The request would time out after 30 seconds.
+    end.set()
+
+
+def test_a_new_build_outlasts_seconds_of_throttling(aws, replica):
+    client, end = Client(replica()), time.monotonic() + 1.5
+    aws.fault = lambda method, key: SLOW_DOWN if time.monotonic() < end else None
+    client.check(client.build())
+
+
 def test_the_variables_of_aws_name_the_endpoint_and_the_region(aws, replica):
     with mock_aws.running() as general:
         env = KEYS | {
@@ -185,7 +224,7 @@ def test_a_web_identity_is_renewed(aws, replica, web_identity, tmp_path):
 
     aws.web_token, aws.key_seconds = "rotated", 4
     aws.keys["temporary1"] = (aws.keys["temporary1"][0], 0)
-    assert "ExpiredToken" in refusal(Code.FAILED_PRECONDITION, client.list)
+    assert "ExpiredToken" in refusal(Code.UNAVAILABLE, client.list)
     (tmp_path / "token").write_text("rotated")
     assert client.stub.BuildNetwork(request()).cached
 
