@@ -27,7 +27,7 @@ from simplexnet._optimize import linearize, parts  # noqa: E402
 
 GAP = 1e-4
 # In CPU time. A solve that is stopped counts as having taken that long.
-MOST_SECONDS, MOST_GLOBAL_SECONDS, MOST_RATIO = 10, 3, 3
+MOST_SECONDS, MOST_GLOBAL_SECONDS, MOST_RATIO = 60, 10, 3
 # Pyomo's name for each with one input, and with two.
 TRANSFORMATIONS = {
     "incremental": ("INC", "incremental"),
@@ -167,8 +167,9 @@ def measure(make: Callable[[], Any], folder: Path, ratios: dict[str, list[float]
     }
     written = set()
     for how, names in TRANSFORMATIONS.items():
-        with_pyomo(model, tolerance, names).write(str(path))
-        if (text := path.read_text()) not in written:
+        # Some of them take memory that grows with the square of the pieces.
+        made = isolated(lambda: with_pyomo(model, tolerance, names).write(str(path)), MOST_SECONDS)  # noqa: B023
+        if made and (text := path.read_text()) not in written:
             written.add(text)
             for name, solver in solvers.items():  # Only the best counts, so each gets as long as that took.
                 if (solve := timed(solver, path, best[name].seconds, how)).optimum is not None:
