@@ -48,16 +48,18 @@ def test_each_output_meets_its_own_tolerance(cli):
     assert (np.array(file["forward_error_bounds"]) <= [1e-2, 1e-3]).all()
 
 
-@pytest.mark.parametrize("method", ["adaptive", "compact"])
+ABSOLUTE = [("100+sin(x)", 6, 1e-3, 0, "below"), ("100+x/3", 6, 1e-3, 0, "above")]
+RELATIVE = [
+    ("exp(x)", 20, 0, 1e-4, "both"),
+    ("exp(x)", 20, 0, 1e-3, "below"),
+    ("x^3-1", 9, 1e-3, 1e-4, "above"),
+]
+
+
 @pytest.mark.parametrize(
-    ("formula", "upper", "absolute", "relative", "side"),
-    [
-        ("100+sin(x)", 6, 1e-3, 0, "below"),
-        ("100+x/3", 6, 1e-3, 0, "above"),
-        ("exp(x)", 20, 0, 1e-4, "both"),
-        ("exp(x)", 20, 0, 1e-3, "below"),
-        ("x^3-1", 9, 1e-3, 1e-4, "above"),
-    ],
+    ("method", "formula", "upper", "absolute", "relative", "side"),
+    [(method, *case) for method in ("adaptive", "compact") for case in ABSOLUTE + RELATIVE]
+    + [("layered", *case) for case in ABSOLUTE],
 )
 def test_a_float_header_keeps_sides_and_relative_tolerances(
     cli, method, formula, upper, absolute, relative, side
@@ -69,7 +71,7 @@ def test_a_float_header_keeps_sides_and_relative_tolerances(
     errors = run(x) - exact
     assert (abs(errors) <= absolute + relative * abs(exact)).all()
     assert side == "both" or (errors <= 0 if side == "below" else errors >= 0).all()
-    assert method == "compact" or "net_values" in (cli.folder / "net.h").read_text()  # Tables, not a tree.
+    assert method != "adaptive" or "net_values" in (cli.folder / "net.h").read_text()  # Tables, not a tree.
 
 
 @pytest.mark.parametrize(

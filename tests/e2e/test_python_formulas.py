@@ -184,6 +184,8 @@ def test_sympy_expressions(build):
         (x * sp.Dummy("x"), "symbol _x"),
         (x * sp.Symbol("e"), "symbol e"),
         (sp.Piecewise((x, x < 0.5)), "undefined|not defined"),
+        (sp.Abs(sp.Symbol("x", negative=True)), "assumes that x is never positive"),
+        (sp.cos(sp.pi * sp.Symbol("x", integer=True)), "assumes that x is an integer"),
         (sp.I * x, "nothing for I"),
         (sp.zeta(y), "zeta"),
     ):

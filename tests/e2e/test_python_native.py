@@ -131,8 +131,7 @@ def test_numba(client):
     at = None
     gc.collect()
     assert compiled(net, 0.5) == expected
-    with pytest.raises(simplexnet.OutsideDomainError):
-        compiled(net, 1.5)
+    assert np.isnan(compiled(net, 1.5))
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -3,14 +3,13 @@
 Compiled code holds only the address of the C++ network, and passes it to one C function.
 """
 
+import math
 from typing import Any
 
 from llvmlite import ir
 from numba import extending
 from numba.core import cgutils, imputils, registry, types
 from numba.core.typing import signature
-
-from simplexnet._errors import OutsideDomainError
 
 _kept: list[Any] = []  # Networks whose addresses are constants in compiled code.
 
@@ -76,8 +75,8 @@ def _call(context: Any, builder: Any, call: Any, args: Any) -> Any:
     address = context.add_dynamic_addr(builder, kind.function_address, info="simplexnet")
     code = builder.call(builder.bitcast(address, prototype.as_pointer()), [network, point, values])
     with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, code)):
-        message = "a point is outside the network's domain, or has a NaN"
-        context.call_conv.return_user_exc(builder, OutsideDomainError, (message,))
+        # Inside prange, Numba would drop an exception and leave the loop's results unset.
+        builder.store(ir.Constant(values.type.pointee, [math.nan] * kind.outputs), values)
     result = builder.load(values)
     return result if kind.outputs > 1 else builder.extract_value(result, 0)
 

@@ -138,15 +138,21 @@ def _space(space: Target) -> dict[str, Any]:
     }
 
 
-def some_points(request: network_pb2.BuildNetworkRequest) -> NDArray[np.float64]:
-    """Scattered points, the same each time, in a box around the domain."""
+def _box_around(request: network_pb2.BuildNetworkRequest) -> NDArray[np.float64]:
+    """The domain's lower and upper ends."""
     corners: Any = np.transpose([(axis.lower, axis.upper) for axis in request.box.axes])
     if request.HasField("ball"):
         corners = np.add.outer([-request.ball.radius, request.ball.radius], request.ball.center)
     elif not request.HasField("box"):
         space = request.mesh if request.HasField("mesh") else request.simplex
         corners = np.reshape(space.vertices, (-1, len(space.variables)))
-    points = np.random.default_rng(0).uniform(corners.min(0), corners.max(0), (100, corners.shape[1]))
+    return np.array([corners.min(0), corners.max(0)])
+
+
+def some_points(request: network_pb2.BuildNetworkRequest) -> NDArray[np.float64]:
+    """Scattered points, the same each time, in a box around the domain."""
+    lower, upper = _box_around(request)
+    points = np.random.default_rng(0).uniform(lower, upper, (100, len(lower)))
     return points.round() if request.scale else points
 
 
@@ -173,7 +179,8 @@ def _set_formula(request: network_pb2.BuildNetworkRequest, formula: Any) -> None
     if _is_sympy(formula):
         from simplexnet._sympy import from_sympy
 
-        outputs = from_sympy(formula, variables, tables)
+        ranges = dict(zip(variables, _box_around(request).T, strict=False))
+        outputs = from_sympy(formula, ranges, tables, on_integers=request.scale != 0)
     elif callable(formula):
         outputs = trace(formula, variables)
     else:

@@ -1,6 +1,6 @@
 """Turns SymPy expressions into formulas. Only this module needs SymPy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -110,14 +110,31 @@ def _product(expression: Any) -> Term:
     return chain("/", [chain("*", above or [_terms.number(1)]), *below])
 
 
-def from_sympy(given: Any, variables: Sequence[str], tables: Sequence[str]) -> list[Term]:
+def _check_assumptions(symbol: Any, lower: float, upper: float, on_integers: bool) -> None:
+    """SymPy has simplified by them already: for a positive x, Abs(x) is x."""
+    broken = {
+        "is never negative": symbol.is_nonnegative and lower < 0,
+        "is never positive": symbol.is_nonpositive and upper > 0,
+        "is an integer": symbol.is_integer and not on_integers,
+    }
+    for claim in filter(broken.get, broken):
+        raise InvalidRequestError(
+            f"SymPy assumes that {symbol} {claim}, which its range {lower:g}:{upper:g} breaks; "
+            "change the range, or make the symbol with real=True alone"
+        )
+
+
+def from_sympy(given: Any, ranges: Mapping[str, Any], tables: Sequence[str], on_integers: bool) -> list[Term]:
     """Takes an expression, or a list or matrix of them, and gives a term for each."""
     given = given.expr if isinstance(given, sympy.Lambda) else given
     several = isinstance(given, list | tuple | sympy.Tuple | sympy.MatrixBase)
     outputs = [sympy.sympify(each, strict=True) for each in (given if several else [given])]
     symbols = {symbol for output in outputs for symbol in output.free_symbols}
-    if unknown := set(map(str, symbols)) - set(variables):
+    if unknown := set(map(str, symbols)) - set(ranges):
         raise InvalidRequestError(f"the domain gives no range for the symbol {min(unknown)}")
+    for symbol in symbols:
+        lower, upper = ranges[str(symbol)]
+        _check_assumptions(symbol, lower, upper, on_integers)
     if unknown := {each.name for output in outputs for each in output.atoms(AppliedUndef)} - set(tables):
         raise InvalidRequestError(
             f"the function {min(unknown)} has no definition, and is not among the tables"
