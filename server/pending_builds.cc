@@ -30,12 +30,14 @@ bool PendingBuilds::ForEach(absl::FunctionRef<absl::Status(const Id&, const std:
   absl::StatusOr<std::vector<Store::Entry>> entries = store_.List({});
   if (!entries.ok()) {
     observer_.StoreFault(entries.status());
-    return !absl::IsUnavailable(entries.status());
+    kept_back_ = absl::IsUnavailable(entries.status());
+    return !kept_back_;
   }
   bool complete = true;
   std::ranges::stable_sort(*entries, {}, &Store::Entry::last_used);
   for (const Store::Entry& entry : *entries) {
     const absl::Status status = [&] {
+      SN_ASSIGN_OR_RETURN(const Pool::Place place, resuming_.Enter());
       SN_ASSIGN_OR_RETURN(const std::string request, ReadAll(store_.Open(entry.id)));
       return resume(entry.id, request);
     }();
@@ -44,7 +46,12 @@ bool PendingBuilds::ForEach(absl::FunctionRef<absl::Status(const Id&, const std:
     observer_.StoreFault({status.code(), absl::StrCat("the build of ", entry.id.text(),
                                                       " is not resumed: ", status.message())});
   }
+  kept_back_ = !complete;
   return complete;
+}
+
+absl::StatusOr<Pool::Place> PendingBuilds::PauseForEach() {
+  return kept_back_ ? resuming_.Enter() : Pool::Place();
 }
 
 bool PendingBuilds::Forget(const Id& id) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
 
 #include "server/observer.h"
+#include "server/pool.h"
 #include "server/store/store.h"
 
 namespace simplexnet {
@@ -26,6 +28,8 @@ class PendingBuilds {
   // Passes on each request, the oldest first, and reports what fails as a fault of the store.
   // False if an outage kept any back.
   bool ForEach(absl::FunctionRef<absl::Status(const Id&, const std::string& request)> resume);
+  // While the result lives, ForEach is between two requests. So it cannot undo a removal.
+  absl::StatusOr<Pool::Place> PauseForEach();
 
  private:
   bool Forget(const Id& id);
@@ -34,6 +38,8 @@ class PendingBuilds {
   Observer& observer_;
   std::mutex mutex_;
   std::set<Id> added_;
+  Pool resuming_{1};
+  std::atomic<bool> kept_back_ = false;  // Only then does ForEach run beside calls.
 };
 
 }  // namespace simplexnet

@@ -127,6 +127,7 @@ absl::StatusOr<Downloads::Download> Registry::Download(const Id& id, const Expor
 }
 
 absl::Status Registry::Delete(const Id& id) {
+  SN_ASSIGN_OR_RETURN(const Pool::Place pause, pending_.PauseForEach());
   const bool was_running = builds_.Remove(id);
   // With its record still there, the build would come back at the next start.
   SN_ASSIGN_OR_RETURN(const bool was_pending, pending_.Remove(id));
