@@ -79,6 +79,14 @@ def test_axes_of_unlike_scales(cli, solve):
     assert solve(constrained(path, "net_x1 = 1.1e9")) is None
 
 
+def test_a_narrow_range_far_from_zero_is_feasible_at_every_point(cli):
+    network = cli.build("256 + x^2/2^22", "x=0:1", 2.0**-31, "--method", "compact")
+    path = cli.download(network["id"], "net.lp")
+    for x in (0.1, 0.25, 0.4, 0.55, 0.7, 0.85):
+        value = solvers.highs(constrained(path, f"net_x0 = {x}"))["net_y0"]
+        assert abs(value - 256 - x**2 / 2**22) <= 2.0**-30
+
+
 def test_a_range_that_solvers_cannot_see_is_refused(cli):
     for formula, domain, tolerance, name in [
         ("(x/1e-15-0.6)^2", "x=0:1e-15", 1e-3, "x0"),

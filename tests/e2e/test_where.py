@@ -59,6 +59,7 @@ def test_a_dome_evaluates_verifies_and_exports(cli):
         ("x=2:4,y=0:1", "y <= 0.5 + sqrt(sin(pi*x))", [2, 0.2], [3.5, 0.2]),
         ("x=0:1,y=0:4", "y <= 1 + exp(-log(x)^2)", [0, 0.2], [0, 1.5]),
         ("x=-1:1,y=0:4", "y <= max(x, 0)^-1", [0.5, 1], [-0.5, 1]),
+        ("x=0:1,y=0.5:1", "atan(y * x^-1) > 1", [0, 1], [1, 0.5]),
     ],
 )
 def test_a_point_far_outside_gets_no_value(cli, domain, where, inside, outside):

@@ -13,6 +13,8 @@ constexpr int kRowExponent = 9;
 // The range of a variable's own coefficient: above kSmallestCoefficient, and small enough for the
 // padding.
 constexpr double kSmallestScale = 0x1p-28, kLargestScale = 0x1p32;
+// A row's constant stays below 2 to this power, where doubles are finer than solvers' tolerances.
+constexpr int kConstantExponent = 28;
 // Solvers' absolute tolerances, near 1e-6, are a thousandth of a range this narrow.
 constexpr double kNarrow = 0x1p-10;
 // With bounds on a larger variable, HiGHS 1.11 returns wrong minima.
@@ -37,7 +39,8 @@ Row::Row(std::string variable, const std::vector<double>& table, int width, int 
   }
   if (range() < kNarrowest && range() <= flat) highest = lowest;
   if (range() == 0) return;
-  scale = std::clamp(FullScale(), kSmallestScale, kLargestScale);
+  const double most = std::ldexp(1, kConstantExponent - 1 - std::ilogb(magnitude()));
+  scale = std::clamp(std::min(FullScale(), most), kSmallestScale, kLargestScale);
   if (range() < kPadding) padding = kPadding;
 }
 

@@ -14,6 +14,9 @@ namespace {
 
 using Values = std::vector<std::string>;
 
+// From here on atan is constant in float64, and Atan2 takes no infinity.
+constexpr double kFlat = 1e30;
+
 // ONNX Runtime before 1.29 has Sin in float64, but not Cos. This quotient is accurate to a few
 // units in the last place, also where the cosine is near 0.
 std::string Cos(const std::string& x, OnnxGraph& g) {
@@ -78,7 +81,8 @@ absl::StatusOr<std::string> Operation(Op op, const Values& in, OnnxGraph& g) {
     case Op::kAtan2:
       return Atan2(in[0], in[1], g);
     case Op::kAtan:
-      return Atan2(in[0], g.Real(1), g);
+      return Atan2(g.Node("Min", {g.Node("Max", {in[0], g.Real(-kFlat)}), g.Real(kFlat)}),
+                   g.Real(1), g);
     case Op::kAsin:
       return Atan2(in[0], Leg(in[0], g), g);
     case Op::kAcos:
