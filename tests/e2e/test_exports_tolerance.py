@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import simplexnet
 from conftest import Cli
 from reference import Weights, function_of
@@ -109,6 +110,15 @@ def test_one_sided_relative_files_are_written_and_verified(
     assert cli.json("download", id, "-o", "file", "--format", format)["size"]
     weights = cli.download(id, "net.safetensors")
     assert cli.json("verify", weights)["verified"] and id.encode() in weights.read_bytes()
+
+
+@pytest.mark.parametrize(("side", "away"), [("above", 1), ("below", -1)])
+def test_a_layered_file_moves_by_its_rounding(cli, side, away):
+    id = cli.build("1e6+x^2", "x=0:1", 1e-4, "--side", side, "--method", "layered")["id"]
+    cli("download", id, "-o", "built.safetensors", "--as-built")
+    built = safetensors.numpy.load_file(cli.folder / "built.safetensors")["output.bias"]
+    with safetensors.safe_open(cli.download(id, "net.safetensors"), "numpy") as file:
+        assert away * (file.get_tensor("output.bias") - built) >= float(file.metadata()["rounding_bound"])
 
 
 def test_double_files_keep_the_side_of_a_fine_tolerance(cli):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import simplexnet
-from conftest import ROOT, Cli
+from conftest import ROOT, Cli, needs_native
 
 matplotlib.use("Agg")
 
@@ -59,6 +59,7 @@ def test_other_methods_say_what_it_would_need(cli):
         assert int(said.replace(",", "")) == pytest.approx(count, rel=0.2)
 
 
+@needs_native
 def test_python_evaluates_plots_and_loads_it(built, server):
     _, _, path = built
     box = {name: (lower, upper) for name, lower, upper in zip(NAMES, LOWER, UPPER, strict=True)}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import simplexnet
+from conftest import needs_native
 from runners import Header, Milp, Onnx
 
 SQUARE = "x=-1:1,y=-1:1"
@@ -15,6 +16,7 @@ def dome(points):
     return np.sqrt(np.maximum(0, 1 - (points**2).sum(axis=1)))
 
 
+@needs_native
 def test_a_dome_evaluates_verifies_and_exports(cli):
     network = cli.build("sqrt(1-x^2-y^2)", SQUARE, 0.15, "--where", "x^2+y^2 <= 1", "--where", "y > -0.5")
     assert network["request"]["where"] == ["x^2 + y^2 <= 1", "y > -0.5"]
@@ -83,6 +85,7 @@ def test_an_lp_model_holds_a_linear_cut(cli):
     assert model.minimum() is None
 
 
+@needs_native
 def test_a_layered_network_on_many_inputs(cli):
     names = [f"x{k}" for k in range(8)]
     total = "+".join(names)
@@ -130,6 +133,7 @@ DOMAINS = {
 
 
 @pytest.mark.parametrize("name", DOMAINS)
+@needs_native
 def test_a_black_box_is_called_only_inside(server, tmp_path, name):
     domain, options, inside = DOMAINS[name]
     client = simplexnet.Client(server.address)
