@@ -62,6 +62,7 @@ absl::StatusOr<TableFile> GridOfPoints(const NumberRows& rows, size_t first,
     return Invalid("a row for each point needs 2 to ", kMaxTableAxes + 1,
                    " columns, with the value last, and this has ", axes + 1);
   }
+  if (rows.count() == 0) return Invalid("has a header, and no row of numbers that fits it");
   SN_RETURN_IF_ERROR(CheckFinite(rows));
   TableFile table = {.names = std::move(names)};
   if (!table.names.empty()) {

@@ -94,6 +94,7 @@ TEST(Replay, TableFiles) {
     ASSERT_TRUE(absl::CUnescape(line, &files.emplace_back())) << line;
     ASSERT_TRUE(cli::ParseTableFile(files.back(), {}).ok()) << line;
   }
+  files.emplace_back("a,x,b 7\n\nv 7\n\nv;w;z\n-;5,5;2;;w;z");
   Replay("table", ReadTableFile, files);
 }
 
