@@ -113,7 +113,9 @@ class Cli:
 class Server:
     """A running `simplexnet-server` on loopback. Its stdout and stderr go to the file `log`."""
 
-    def __init__(self, flags, folder, cache_dir=None, host="127.0.0.1", port=None, env=None, **options):
+    def __init__(
+        self, flags, folder, cache_dir=None, host="127.0.0.1", port=None, env=None, under=(), **options
+    ):
         self.host, self.port = host, port or free_port()
         self.address = f"{host}:{self.port}"
         self.cache_dir = cache_dir or folder / "cache"
@@ -121,7 +123,7 @@ class Server:
         command = [BIN / "simplexnet-server", "--listen", self.address, "--cache-dir", self.cache_dir]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*command, *map(str, flags)],
+                [*under, *command, *map(str, flags)],
                 stdout=log,
                 stderr=log,
                 env={**os.environ, **(env or {})},

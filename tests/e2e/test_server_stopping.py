@@ -7,7 +7,6 @@ The server runs on one core and the time is its CPU time, so other load on the m
 """
 
 import contextlib
-import functools
 import os
 import queue
 import signal
@@ -264,8 +263,9 @@ def cache_dir(tmp_path_factory):
 
 @pytest.mark.parametrize("name", WORK)
 def test_work_stops(name, start_server, cache_dir):
-    one_core = functools.partial(os.sched_setaffinity, 0, [max(os.sched_getaffinity(0))])
-    server = start_server("--drain-seconds=0", *METRICS, cache_dir=cache_dir, preexec_fn=one_core)
+    # A preexec_fn would run gRPC's fork handler, which can deadlock.
+    one_core = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+    server = start_server("--drain-seconds=0", *METRICS, cache_dir=cache_dir, under=one_core)
     client = Client(server)
     rpc, message = WORK[name](client)
 
