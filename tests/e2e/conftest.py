@@ -21,9 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SIMPLEXNET_BUILD_DIR", ROOT / "build")).resolve()
 BIN = BUILD / "bin"
 NATIVE = BUILD / "python/_native.abi3.so"
-needs_native = pytest.mark.skipif(
-    "-fsanitize" in (BUILD / "CMakeCache.txt").read_text(), reason="sanitized builds have no native module"
-)
+needs_native = pytest.mark.skipif("SANITIZER" in os.environ, reason="sanitized builds have no native module")
 
 # Formula, domain and tolerance of a build that is within the default limits and outlasts a test.
 SLOW_BUILD = ("+".join(f"erf(sin({k}*x*y+z))/{k**3}" for k in range(1, 200)), "x=0:1,y=0:1,z=0:1", 5e-5)
