@@ -17,7 +17,7 @@ namespace {
 
 // Values move by at least this share of the tolerance, since a far smaller rounding is erratic.
 constexpr double kLeastRetreat = 0x1p-30;
-// That proof finds the least and the largest tolerance in its own way, and may have a looser one.
+// The layered proof finds the least and the largest tolerance in its own way, so it needs room.
 constexpr double kReproofRoom = 4;
 // A network may stand in for one with up to this many times its tolerance.
 constexpr double kMostRetreat = 1000;
