@@ -1,12 +1,11 @@
 #include "core/enclosure/limits.h"
 
-#include <numbers>
+#include <cmath>
 
 #include "core/enclosure/cancellation.h"
 #include "core/enclosure/encloser.h"
 #include "core/enclosure/hidden_poles.h"
 #include "core/enclosure/overflow.h"
-#include "core/enclosure/slot_facts.h"
 
 namespace simplexnet {
 namespace {
@@ -17,11 +16,14 @@ constexpr int kComparedPoints = 16;
 
 // False if the formulas are proven to differ at one of some points that are spread over the box.
 // The rewriting rules are many, so a fault in one should cost a refusal and not a bound.
-bool MayBeEqual(const Formula& f, const Formula& g, std::span<const Interval> box) {
+bool MayBeEqual(const Formula& f, const Formula& g, const Box& box) {
   Encloser of_f(f), of_g(g);
-  std::vector<Interval> u(f.tape().outputs.size()), v(u.size());
+  std::vector<Interval> point(box.dimension()), u(f.tape().outputs.size()), v(u.size());
   for (int k = 1; k <= kComparedPoints; ++k) {
-    const std::vector<Interval> point = PointOf(box, k * std::numbers::sqrt2);
+    for (int a = 0; a < box.dimension(); ++a) {
+      const double share = std::fmod(k * std::sqrt(a * (a + 1) + 2.0), 1);
+      point[a] = Interval::Point(std::lerp(box.lower[a], box.upper[a], share));
+    }
     if (!of_f.Values(point, u).defined() || !of_g.Values(point, v).defined()) continue;
     for (size_t j = 0; j < u.size(); ++j) {
       if (u[j].hi < v[j].lo || v[j].hi < u[j].lo) return false;
@@ -52,7 +54,7 @@ Formula WithLimits(const Formula& formula, const Box& box) {
         AvoidOverflow(algebra, facts, cancelled == exposed ? outputs : cancelled);
     if (rewritten != outputs) {
       const Formula changed = formula.WithTape(graph.Extract(rewritten));
-      if (MayBeEqual(formula, changed, bounds)) tape = changed.tape();
+      if (MayBeEqual(formula, changed, box)) tape = changed.tape();
     }
   }
   tape.bounds = bounds;

@@ -41,8 +41,7 @@ bool IsMeromorphic(const Instruction& in, Interval a, Interval b) {
   return a.finite() && a.lo > in.function->domain.lo && a.hi < in.function->domain.hi;
 }
 
-}  // namespace
-
+// A point of the box that is unlikely to be special.
 std::vector<Interval> PointOf(std::span<const Interval> box, double seed) {
   std::vector<Interval> point;
   for (const Interval side : box) {
@@ -51,6 +50,8 @@ std::vector<Interval> PointOf(std::span<const Interval> box, double seed) {
   }
   return point;
 }
+
+}  // namespace
 
 int PoleArgument(const Instruction& in) {
   if (in.kind == Kind::kDivide || in.kind == Kind::kXlogy) return in.b;

@@ -20,9 +20,6 @@ std::vector<SlotFacts> FindFacts(const Program& program, std::span<const Interva
 // Whether the poles that a program may reach in the box are proven to have no interior.
 bool PolesAreThin(const Program& program, std::span<const Interval> box);
 
-// A point of the box that is unlikely to be special, for a seed that is not.
-std::vector<Interval> PointOf(std::span<const Interval> box, double seed);
-
 // The range of each slot by plain intervals, with both branches of every condition.
 void FillRanges(const Program& program, std::span<const Interval> box,
                 std::vector<Interval>& ranges);
